@@ -1,0 +1,1 @@
+"""What every other folder needs: alphabets, input checks, batching and the optax loop."""

@@ -1,0 +1,110 @@
+"""Checks on concrete input. Traced values pass unchecked, since they cannot be read."""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+AnyArray: TypeAlias = jax.Array | np.ndarray
+"""A JAX array, a tracer or a NumPy array."""
+
+MAX_TABLE_ENTRIES = 2**25
+"""The largest dense table that we allocate. Work on one takes several copies of it."""
+
+MAX_LENGTH = 2**31 - 2**20
+"""The longest sample. Positions and counts are 32-bit integers."""
+
+_SUM_TOLERANCE = 2e-6  # passes rows that were normalised in float32
+
+
+def is_traced(*trees: Any) -> bool:
+    """Whether any leaf is a tracer, so that its value is not available on the host."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(trees))  # pyright: ignore[reportAttributeAccessIssue]
+
+
+def as_parameter(name: str, value: Any) -> AnyArray:
+    """A float leaf: NumPy float64 when concrete, so that no precision is lost to 32-bit mode."""
+    if is_traced(value):
+        return jnp.asarray(value, dtype=float)
+    try:
+        return np.array(value, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a number or a regular array, not {value!r}.") from None
+
+
+def as_scalar(name: str, value: Any, low: float = 0.0, high: float = math.inf) -> AnyArray:
+    """A scalar parameter in [low, high]."""
+    scalar = as_parameter(name, value)
+    if scalar.ndim:
+        raise ValueError(f"{name} must be one number, not {value!r}. Use jax.vmap for a batch.")
+    if not is_traced(scalar) and not low <= scalar <= high:
+        limits = f"be at least {low:g}" if high == math.inf else f"lie in [{low:g}, {high:g}]"
+        raise ValueError(f"{name} must {limits}, but it is {float(scalar):g}.")
+    return scalar
+
+
+def as_size(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
+    """A whole number in [low, high]. `1e5` counts as one."""
+    if is_traced(value):
+        raise ValueError(f"{name} sets the shape of an array, so it must be static under jit.")
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    if not isinstance(number, numbers.Real) or not float(number).is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value!r}.")
+    size = int(float(number))
+    if size < low:
+        raise ValueError(f"{name} must be at least {low}, but it is {size:,}.")
+    if size > high:
+        raise ValueError(f"{name} must be at most {int(high):,}, but it is {size:,}.")
+    return size
+
+
+def check_laws(rows: AnyArray, describe: Callable[[int], str]) -> None:
+    """Require each row to be a probability law. `describe(i)` names row i in the message."""
+    if is_traced(rows):
+        return
+    rows = np.asarray(rows)
+    in_range = np.all((rows >= 0) & (rows <= 1 + _SUM_TOLERANCE), axis=1)
+    if not in_range.all():
+        i = int(np.argmin(in_range))
+        raise ValueError(f"{describe(i)} must lie in [0, 1], but they are {rows[i].tolist()}.")
+    totals = rows.sum(axis=1)
+    wrong = np.abs(totals - 1) > _SUM_TOLERANCE
+    if wrong.any():
+        i = int(np.argmax(wrong))
+        raise ValueError(
+            f"{describe(i)} must sum to 1, but they sum to {totals[i]:.8g}. "
+            "Correct them, or divide them by their sum."
+        )
+
+
+def as_symbols(x: Any, num_symbols: int | None, name: str = "The sequence") -> jax.Array:
+    """One sequence as int32. Negative entries are gaps; `num_symbols=None` sets no upper limit."""
+    traced = is_traced(x)
+    x = jnp.asarray(x) if traced else np.asarray(x)
+    if x.size and x.dtype.kind not in "iub":
+        raise ValueError(
+            f"{name} must hold integers, not {x.dtype}. Convert labels with Alphabet.encode."
+        )
+    if x.ndim != 1:
+        raise ValueError(f"{name} must have one axis, not shape {x.shape}. Batch with jax.vmap.")
+    if not traced and x.size and num_symbols is not None and x.max() >= num_symbols:
+        position = int(np.argmax(x >= num_symbols))
+        raise ValueError(
+            f"{name} holds the symbol {x[position]} at position {position}, outside the "
+            f"alphabet 0..{num_symbols - 1}. Use a larger alphabet, or a negative entry for a gap."
+        )
+    return jnp.asarray(x, dtype=jnp.int32)
+
+
+def check_table(entries: int, what: str, cure: str) -> None:
+    """Refuse a dense table that is too large, before it is allocated."""
+    if entries > MAX_TABLE_ENTRIES:
+        size = f"{entries:,}" if entries < 10**15 else f"about 10^{math.log10(entries):.0f}"
+        raise ValueError(
+            f"{what} is too large for memory: it needs {size} entries, and the limit is "
+            f"{MAX_TABLE_ENTRIES:,}. {cure}"
+        )

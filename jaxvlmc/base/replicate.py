@@ -1,0 +1,128 @@
+"""Run a function of a key many times, in chunks spread over cores and devices."""
+
+import collections
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import AxisType, Mesh, PartitionSpec
+
+from jaxvlmc.base.checks import as_size
+from jaxvlmc.base.progress import progress_bar
+
+MAX_REPLICATES = 2**31 - 2**24
+
+
+def replicate(
+    fn: Callable[[jax.Array], Any],
+    replicates: int | float,
+    *,
+    key: jax.Array,
+    chunk_size: int | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """Stack `fn(jax.random.fold_in(key, i))` for i below `replicates`, as NumPy arrays.
+
+    Args:
+        fn: A traceable function of one key that returns any pytree of arrays.
+        replicates: How many times to run it.
+        key: Replicate i depends on this key and on i alone.
+        chunk_size: Replicates per `vmap` call on each device. By default it is fitted to memory.
+        progress: Whether to draw a bar. By default, only in a terminal or notebook.
+    """
+    replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
+    if chunk_size is None:
+        chunk_size = _fitting_chunk_size(fn, replicates, key)
+    spans = split_evenly(range(replicates), as_size("chunk_size", chunk_size, 1))
+    parts = []
+    with progress_bar("Replicates", replicates, progress) as advance:
+        for span, part in run_chunks(fn, spans, key):
+            parts.append(part)
+            advance(len(span))
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+
+def chunk_memory() -> int:
+    """The bytes that one chunk may occupy on one device."""
+    stats = jax.local_devices()[0].memory_stats()
+    return stats["bytes_limit"] // 4 if stats else 2**29
+
+
+def num_threads() -> int:
+    """How many chunks run at once. XLA gives a CPU `scan` one core, so each core gets a chunk."""
+    if jax.default_backend() != "cpu":
+        return 2  # one chunk computes while the other's results are copied
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) // jax.local_device_count())
+
+
+def split_evenly(numbers: range, chunk_size: int) -> list[range]:
+    """Spans of at most `chunk_size` replicates per device, sized to keep every thread busy."""
+    devices, threads = jax.local_device_count(), num_threads()
+    rounds = math.ceil(len(numbers) / (chunk_size * devices * threads))
+    size = math.ceil(len(numbers) / (rounds * devices * threads)) * devices
+    return [numbers[start : start + size] for start in range(0, len(numbers), size)]
+
+
+def run_chunks(
+    fn: Callable[[jax.Array], Any], spans: list[range], key: jax.Array
+) -> Iterator[tuple[range, Any]]:
+    """Yield each span of replicate numbers, in order, with its stacked results.
+
+    Short spans are padded to the longest, so that `fn` is compiled once. If `fn` is a pytree,
+    its array leaves are traced, and new values in them cause no new compilation.
+    """
+    devices = tuple(jax.local_devices())
+    size = math.ceil(max(map(len, spans), default=0) / len(devices)) * len(devices)
+    fn = jax.tree.map(lambda leaf: jnp.asarray(leaf) if eqx.is_array(leaf) else leaf, fn)
+    x64 = jax.config.read("jax_enable_x64")
+
+    def run(span: range) -> tuple[range, Any]:
+        with jax.enable_x64(x64):  # the caller's setting is local to the caller's thread
+            stacked = _run_chunk(fn, key, np.asarray(span.start, np.int32), size, devices)
+        return span, jax.tree.map(lambda leaf: np.array(leaf)[: len(span)], stacked)
+
+    return _map_ahead(run, spans, num_threads())
+
+
+@eqx.filter_jit
+def _run_chunk(fn: Any, key: jax.Array, start: Any, size: int, devices: tuple[Any, ...]) -> Any:
+    batch = jax.vmap(lambda number: fn(jax.random.fold_in(key, number)))
+    if len(devices) > 1:
+        mesh = Mesh(np.array(devices), ("replicate",), axis_types=(AxisType.Auto,))
+        spec = PartitionSpec("replicate")
+        batch = jax.shard_map(batch, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
+    return batch(start + jnp.arange(size, dtype=jnp.int32))
+
+
+def _map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
+    """An ordered map in threads that queues little work, so that Ctrl-C stops it promptly."""
+    pool = ThreadPoolExecutor(threads)
+    queued = collections.deque()
+    try:
+        for item in items:
+            queued.append(pool.submit(fn, item))
+            if len(queued) > 2 * threads:
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _fitting_chunk_size(fn: Any, replicates: int, key: jax.Array) -> int:
+    """The preferred chunk size, lowered if the compiler says that it needs too much memory."""
+    preferred = 256 if jax.default_backend() == "cpu" else 16_384
+    devices = tuple(jax.local_devices())
+    size = math.ceil(len(split_evenly(range(replicates), preferred)[0]) / len(devices))
+    start = np.zeros((), np.int32)
+    lowered = _run_chunk.lower(fn, key, start, size * len(devices), devices)  # pyright: ignore[reportFunctionMemberAccess]
+    memory = lowered.compile().compiled.memory_analysis()
+    needed = memory.temp_size_in_bytes + memory.output_size_in_bytes
+    return preferred if needed <= chunk_memory() else max(1, size * chunk_memory() // needed)
