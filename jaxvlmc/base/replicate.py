@@ -39,10 +39,11 @@ def replicate(
     replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
     if chunk_size is None:
         chunk_size = _fitting_chunk_size(fn, replicates, key)
-    spans = split_evenly(range(replicates), as_size("chunk_size", chunk_size, 1))
+    chunk_size = as_size("chunk_size", chunk_size, 1)
+    spans = split_evenly(range(replicates), chunk_size)
     parts = []
     with progress_bar("Replicates", replicates, progress) as advance:
-        for span, part in run_chunks(fn, spans, key):
+        for span, part in run_chunks(fn, spans, key, chunk_size):
             parts.append(part)
             advance(len(span))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
@@ -71,34 +72,43 @@ def split_evenly(numbers: range, chunk_size: int) -> list[range]:
 
 
 def run_chunks(
-    fn: Callable[[jax.Array], Any], spans: list[range], key: jax.Array
+    fn: Callable[[jax.Array], Any], spans: list[range], key: jax.Array, width: int
 ) -> Iterator[tuple[range, Any]]:
     """Yield each span of replicate numbers, in order, with its stacked results.
 
+    Each device takes its share of a span in turn, at most `width` replicates to a `vmap` call.
     Short spans are padded to the longest, so that `fn` is compiled once. If `fn` is a pytree,
     its array leaves are traced, and new values in them cause no new compilation.
     """
     devices = tuple(jax.local_devices())
-    size = math.ceil(max(map(len, spans), default=0) / len(devices)) * len(devices)
+    share = math.ceil(max(map(len, spans), default=1) / len(devices))
+    calls = math.ceil(share / width)
+    shape = (len(devices) * calls, math.ceil(share / calls))
     fn = jax.tree.map(lambda leaf: jnp.asarray(leaf) if eqx.is_array(leaf) else leaf, fn)
     x64 = jax.config.read("jax_enable_x64")
 
     def run(span: range) -> tuple[range, Any]:
         with jax.enable_x64(x64):  # the caller's setting is local to the caller's thread
-            stacked = _run_chunk(fn, key, np.asarray(span.start, np.int32), size, devices)
+            stacked = _run_chunk(fn, key, np.asarray(span.start, np.int32), shape, devices)
         return span, jax.tree.map(lambda leaf: np.array(leaf)[: len(span)], stacked)
 
     return _map_ahead(run, spans, num_threads())
 
 
 @eqx.filter_jit
-def _run_chunk(fn: Any, key: jax.Array, start: Any, size: int, devices: tuple[Any, ...]) -> Any:
-    batch = jax.vmap(lambda number: fn(jax.random.fold_in(key, number)))
-    if len(devices) > 1:
-        mesh = Mesh(np.array(devices), ("replicate",), axis_types=(AxisType.Auto,))
-        spec = PartitionSpec("replicate")
-        batch = jax.shard_map(batch, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
-    return batch(start + jnp.arange(size, dtype=jnp.int32))
+def _run_chunk(
+    fn: Any, key: jax.Array, start: Any, shape: tuple[int, int], devices: tuple[Any, ...]
+) -> Any:
+    def run(numbers: jax.Array) -> Any:
+        stacked = jax.lax.map(jax.vmap(lambda i: fn(jax.random.fold_in(key, i))), numbers)
+        return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), stacked)
+
+    numbers = start + jnp.arange(math.prod(shape), dtype=jnp.int32).reshape(shape)
+    if len(devices) == 1:
+        return run(numbers)
+    mesh = Mesh(np.array(devices), ("replicate",), axis_types=(AxisType.Auto,))
+    spec = PartitionSpec("replicate")
+    return jax.shard_map(run, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)(numbers)
 
 
 def _map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
@@ -122,7 +132,7 @@ def _fitting_chunk_size(fn: Any, replicates: int, key: jax.Array) -> int:
     devices = tuple(jax.local_devices())
     size = math.ceil(len(split_evenly(range(replicates), preferred)[0]) / len(devices))
     start = np.zeros((), np.int32)
-    lowered = _run_chunk.lower(fn, key, start, size * len(devices), devices)  # pyright: ignore[reportFunctionMemberAccess]
+    lowered = _run_chunk.lower(fn, key, start, (len(devices), size), devices)  # pyright: ignore[reportFunctionMemberAccess]
     memory = lowered.compile().compiled.memory_analysis()
     needed = memory.temp_size_in_bytes + memory.output_size_in_bytes
     return preferred if needed <= chunk_memory() else max(1, size * chunk_memory() // needed)

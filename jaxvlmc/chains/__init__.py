@@ -1,0 +1,1 @@
+"""Context trees, the chains on them, their state machine, and sampling."""

@@ -1,0 +1,152 @@
+"""Sampling a block of symbols at a time. A block is packed in an integer, oldest symbol highest."""
+
+import abc
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Float, Int, UInt32
+
+from jaxvlmc.base.checks import AnyArray, as_size, check_table
+from jaxvlmc.chains.alias import AliasTable
+from jaxvlmc.chains.machine import Machine, draw_index
+from jaxvlmc.chains.streams import MAX_BUCKETS, Draw, as_draws, block_words, seed_words
+
+_MAX_BLOCK_BITS = 8
+_MAX_FAST_SLOTS = 2**18  # larger tables take longer to build than longer blocks save
+_MAX_BLOCKS_AT_ONCE = 2**14
+
+
+def symbol_bits(num_symbols: int) -> int:
+    """The width of one symbol in a packed block."""
+    return max(1, (num_symbols - 1).bit_length())
+
+
+def unpack(block: AnyArray, bits: int, size: int) -> list[Any]:
+    """The `size` symbols of a block, oldest first."""
+    return [(block >> bits * age) & (2**bits - 1) for age in reversed(range(size))]
+
+
+def pack(symbols: Sequence[Any], bits: int) -> Any:
+    """The inverse of `unpack`."""
+    return functools.reduce(lambda block, symbol: (block << bits) | symbol, symbols)
+
+
+def largest_block(num_states: int, num_symbols: int) -> int:
+    """The block size for a machine: 8 for a small binary one, 4 for DNA."""
+    bits = symbol_bits(num_symbols)
+    fits = (s for s in (8, 4, 2) if bits * s <= _MAX_BLOCK_BITS)
+    return next((s for s in fits if num_states << bits * s <= _MAX_FAST_SLOTS), 1)
+
+
+class AbstractSampler(eqx.Module):
+    """A source prepared for drawing blocks, each from `num_draws` look-ups."""
+
+    @property
+    @abc.abstractmethod
+    def num_symbols(self) -> int: ...
+
+    @property
+    def block_size(self) -> int:
+        return 1
+
+    @property
+    def num_draws(self) -> int:
+        return 1
+
+    @abc.abstractmethod
+    def init(self, key: jax.Array) -> Any:
+        """The state before the first block."""
+
+    @abc.abstractmethod
+    def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
+        """The next state and block."""
+
+
+class MachineSampler(AbstractSampler):
+    """One look-up gives the block in its low bits and the next state in its high bits."""
+
+    initial: Float[jax.Array, " states"]
+    table: AliasTable
+    alphabet_size: int = eqx.field(static=True)
+
+    @classmethod
+    def build(cls, machine: Machine, block_size: int) -> "MachineSampler":
+        as_size("The number of symbols", machine.num_symbols, 1, MAX_BUCKETS)
+        check_table(
+            machine.num_states << symbol_bits(machine.num_symbols) * block_size,
+            f"The sampling table of {machine.num_states:,} states",
+            "Use a smaller tree or fewer symbols.",
+        )
+        table = _block_table(machine.next_state, machine.probs, block_size)
+        return cls(jnp.asarray(machine.initial), table, machine.num_symbols)
+
+    @property
+    def num_symbols(self) -> int:
+        return self.alphabet_size
+
+    @property
+    def block_size(self) -> int:
+        return (self.table.buckets.bit_length() - 1) // symbol_bits(self.num_symbols)
+
+    def init(self, key: jax.Array) -> UInt32[jax.Array, ""]:
+        if len(self.initial) == 1:
+            return jnp.uint32(0)
+        return draw_index(self.initial, key).astype(jnp.uint32) * self.table.buckets
+
+    def step(self, state: jax.Array, draws: list[Draw]) -> tuple[jax.Array, jax.Array]:
+        last = self.table.buckets - 1
+        outcome = self.table.draw(state & ~jnp.uint32(last), draws[0])
+        return outcome, outcome & last
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _block_table(next_state: jax.Array, probs: jax.Array, block_size: int) -> AliasTable:
+    states, num_symbols = probs.shape
+    padding = ((0, 0), (0, 2 ** symbol_bits(num_symbols) - num_symbols))
+    next_state, probs = jnp.pad(next_state, padding), jnp.pad(probs, padding)
+    ends, law = next_state, probs
+    for _ in range(block_size - 1):
+        law = (law[:, :, None] * probs[ends]).reshape(states, -1)
+        ends = next_state[ends].reshape(states, -1)
+    outcomes = ends * law.shape[1] + jnp.arange(law.shape[1])
+    return AliasTable.build(law, outcomes.astype(jnp.uint32))
+
+
+def start(sampler: AbstractSampler, key: jax.Array) -> tuple[jax.Array, Any]:
+    """The seed of a sample's random words, and its first state."""
+    words_key, state_key = jax.random.split(key)
+    return seed_words(words_key), sampler.init(state_key)
+
+
+def draw_blocks(
+    sampler: AbstractSampler, seed: jax.Array, state: Any, first: jax.Array, count: int
+) -> tuple[Any, UInt32[jax.Array, " count"]]:
+    """Blocks `first` to `first + count - 1`, and the state after them."""
+    numbers = first.astype(jnp.uint32) + jnp.arange(count, dtype=jnp.uint32)
+
+    def step(state: Any, words: list[jax.Array]) -> tuple[Any, jax.Array]:
+        return sampler.step(state, as_draws(words, sampler.num_draws))
+
+    # Hashed outside the scan: fused with a table look-up, the hash would not be vectorised.
+    return lax.scan(step, state, block_words(seed, numbers, sampler.num_draws))
+
+
+@eqx.filter_jit
+def draw_sample(sampler: AbstractSampler, length: int, key: jax.Array) -> Int[jax.Array, " length"]:
+    """The first `length` symbols for this key."""
+    blocks = max(1, -(-length // sampler.block_size))
+    rounds = -(-blocks // _MAX_BLOCKS_AT_ONCE)
+    count = -(-blocks // rounds)
+    seed, state = start(sampler, key)
+    _, packed = lax.scan(
+        lambda state, first: draw_blocks(sampler, seed, state, first, count),
+        state,
+        jnp.arange(rounds) * count,
+    )
+    symbols = unpack(packed.ravel(), symbol_bits(sampler.num_symbols), sampler.block_size)
+    return jnp.stack(symbols, axis=1).ravel()[:length].astype(jnp.int32)
