@@ -1,0 +1,1 @@
+"""How often each symbol follows each context."""

@@ -1,0 +1,1 @@
+"""Estimators of a context tree from counts: one fold, and a file per criterion."""

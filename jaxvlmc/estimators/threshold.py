@@ -1,0 +1,46 @@
+"""The estimator of Garcia and Moreira."""
+
+from typing import Any, ClassVar
+
+from jaxtyping import Float
+
+from jaxvlmc.base.checks import AnyArray, as_scalar
+from jaxvlmc.counting.levels import AbstractCounts
+from jaxvlmc.estimators.fold import AbstractPruning
+
+
+class Threshold(AbstractPruning):
+    """Split a node when some descendant w has Delta(w) > delta (Definition 2.4, completed).
+
+    On ragged counts, with m symbols and suf(w) the parent of w:
+
+        p(a|w) = (N(wa) + 1) / (N(w.) + m),    Delta(w) = max_a |p(a|w) - p(a|suf(w))|
+
+    Args:
+        delta: The threshold.
+        min_count: Words with N(w.) below this are ignored. 0 is the paper's rule, under which
+            rare and unseen words grow branches when the depth is large.
+    """
+
+    name: ClassVar[str] = "threshold"
+    aligned: ClassVar[bool] = False
+
+    delta: Float[AnyArray, ""]
+    min_count: Float[AnyArray, ""]
+
+    def __init__(self, delta: Any, min_count: Any = 0) -> None:
+        self.delta = as_scalar("delta", delta, 0, 1)
+        self.min_count = as_scalar("min_count", min_count)
+
+    def edge(self, child: AnyArray, parent: AnyArray, counts: AbstractCounts) -> AnyArray:
+        gap = abs(_smoothed(child) - _smoothed(parent)).max(axis=-1)
+        # Small counts often give Delta = delta exactly, which rounding must not turn into a split.
+        exceeds = gap > self.delta + 2 * counts.xp.finfo(gap.dtype).eps
+        return (exceeds & (child.sum(axis=-1) >= self.min_count)).astype(gap.dtype)
+
+    def combine(self, total: AnyArray, counts: AbstractCounts) -> tuple[AnyArray, AnyArray]:
+        return total > 0, total
+
+
+def _smoothed(rows: AnyArray) -> AnyArray:
+    return (rows + 1) / (rows.sum(axis=-1, keepdims=True) + rows.shape[-1])

@@ -1,0 +1,1 @@
+"""Contamination regimes, and the process that is observed through them."""

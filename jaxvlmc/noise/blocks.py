@@ -1,0 +1,120 @@
+"""Contaminating a packed block of symbols at a time."""
+
+import abc
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.chains.alias import AliasTable
+from jaxvlmc.chains.blocks import AbstractSampler, pack, symbol_bits, unpack
+from jaxvlmc.chains.streams import Draw
+
+
+class AbstractObserver(AbstractSampler):
+    """The sampler of a hidden source, seen through a noise that takes one look-up in `table`."""
+
+    hidden: AbstractSampler
+    table: AliasTable
+
+    @property
+    def num_symbols(self) -> int:
+        return self.hidden.num_symbols
+
+    @property
+    def block_size(self) -> int:
+        return self.hidden.block_size
+
+
+class AbstractMemoryless(AbstractObserver):
+    """An observer with no state of its own."""
+
+    @property
+    def num_draws(self) -> int:
+        return self.hidden.num_draws + 1
+
+    def init(self, key: jax.Array) -> Any:
+        return self.hidden.init(key)
+
+    def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
+        state, block = self.hidden.step(state, draws[:-1])
+        return state, self.observe(block, draws[-1])
+
+    @abc.abstractmethod
+    def observe(self, block: jax.Array, draw: Draw) -> jax.Array:
+        """The observed block."""
+
+
+class Overwrite(AbstractMemoryless):
+    """`table` draws a mask, and the masked symbols become those of `pattern`."""
+
+    pattern: jax.Array
+
+    def observe(self, block: jax.Array, draw: Draw) -> jax.Array:
+        return _select(self.table.draw(0, draw), self.pattern, block)
+
+
+class Shift(AbstractMemoryless):
+    """`table` draws an offset for each symbol."""
+
+    def observe(self, block: jax.Array, draw: Draw) -> jax.Array:
+        offsets, bits = self.table.draw(0, draw), symbol_bits(self.num_symbols)
+        if self.num_symbols == 2**bits:
+            return block ^ offsets  # like adding, a uniform offset reaches every other symbol
+        pairs = zip(*(unpack(b, bits, self.block_size) for b in (block, offsets)), strict=True)
+        return pack([(symbol + offset) % self.num_symbols for symbol, offset in pairs], bits)
+
+
+class Transmit(AbstractMemoryless):
+    """`table` holds the law of the observed block for each hidden block."""
+
+    def observe(self, block: jax.Array, draw: Draw) -> jax.Array:
+        return self.table.draw(block * self.table.buckets, draw)
+
+
+class Interleave(AbstractObserver):
+    """`table` draws a mask, and the masked symbols come from an independent source."""
+
+    contaminant: AbstractSampler
+
+    @property
+    def num_draws(self) -> int:
+        return self.hidden.num_draws + 1 + self.contaminant.num_draws
+
+    def init(self, key: jax.Array) -> Any:
+        return self.hidden.init(key), self.contaminant.init(jax.random.fold_in(key, self.num_draws))
+
+    def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
+        split = self.hidden.num_draws
+        hidden_state, block = self.hidden.step(state[0], draws[:split])
+        other_state, other = self.contaminant.step(state[1], draws[split + 1 :])
+        return (hidden_state, other_state), _select(self.table.draw(0, draws[split]), other, block)
+
+
+def _select(mask: jax.Array, masked: jax.Array, unmasked: jax.Array) -> jax.Array:
+    return (masked & mask) | (unmasked & ~mask)
+
+
+@functools.partial(jax.jit, static_argnums=(1, 2))
+def mask_table(eps: Float[AnyArray, ""], num_symbols: int, block_size: int) -> AliasTable:
+    """Masks that cover each symbol of a block with probability eps."""
+    bits = symbol_bits(num_symbols)
+    covered = unpack(np.arange(2**block_size, dtype=np.uint32), 1, block_size)
+    masks = pack([bit * (2**bits - 1) for bit in covered], bits)
+    law = functools.reduce(jnp.kron, [jnp.stack([1 - eps, eps])] * block_size)
+    return AliasTable.build(law[None], jnp.asarray(masks)[None])
+
+
+@functools.partial(jax.jit, static_argnums=1)
+def block_table(laws: Float[AnyArray, "inputs symbols"], block_size: int) -> AliasTable:
+    """Blocks of independent symbols: from the one law given, or from a channel's rows."""
+    width = 2 ** symbol_bits(laws.shape[1])
+    rows = 1 if len(laws) == 1 else width
+    padded = jnp.pad(laws, ((0, rows - len(laws)), (0, 0)), mode="edge")
+    padded = jnp.pad(padded, ((0, 0), (0, width - laws.shape[1])))
+    law = functools.reduce(jnp.kron, [padded] * block_size)
+    return AliasTable.build(law, jax.lax.broadcasted_iota(jnp.uint32, law.shape, 1))
