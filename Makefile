@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/jaxvlmc study examples/comb3.json --noise zero:0,0.05,0.1,0.2 --length 1e4,1e5 \
-		--replicates 2000 --method bic,threshold --delta 0.08 --min-count 200 --max-depth 5
+		--replicates 2000 --method bic,threshold --delta 0.08 --min-count 200 --max-depth 5 --seed 1
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto --dist loadfile

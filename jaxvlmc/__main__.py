@@ -1,0 +1,3 @@
+from jaxvlmc.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Fitting trees and kernels to data."""

@@ -1,0 +1,77 @@
+"""The model file: a chain as plain JSON that people can type."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from jaxvlmc.base.alphabet import Alphabet
+from jaxvlmc.chains.tree import ContextTree
+from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.io.atomic import write_atomically
+
+FORMAT = 1
+
+
+def save_model(model: VLMC, path: str | os.PathLike[str]) -> None:
+    """Write a model file. Probabilities keep every digit."""
+    write_atomically(path, to_json(model_document(model)).encode())
+
+
+def load_model(path: str | os.PathLike[str]) -> VLMC:
+    """Read a model file."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not a model file, which is JSON: {error}.") from None
+    try:
+        return parse_model(document)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def model_document(model: VLMC) -> dict[str, Any]:
+    """The content of a model file, as lists and dicts."""
+    rows = zip(model.tree.contexts, model.probs.tolist(), strict=True)
+    contexts = [{"context": list(context), "probs": probs} for context, probs in rows]
+    return {"format": FORMAT, "alphabet": list(model.alphabet), "contexts": contexts}
+
+
+def parse_model(document: Any) -> VLMC:
+    """The inverse of `model_document`. Other keys, such as a fit's counts, are ignored."""
+    version = _field(document, "format", int, "The model")
+    if version != FORMAT:
+        raise ValueError(
+            f"The model is in format {version}, and this jaxvlmc reads format {FORMAT}. "
+            "A newer file needs a newer jaxvlmc."
+        )
+    alphabet = Alphabet(_field(document, "alphabet", list, "The model"))
+    contexts, rows = [], []
+    for number, entry in enumerate(_field(document, "contexts", list, "The model"), 1):
+        where = f'Entry {number} of "contexts"'
+        contexts.append(_field(entry, "context", list | str, where))
+        rows.append(_field(entry, "probs", list, where))
+        if len(rows[-1]) != len(alphabet):
+            raise ValueError(
+                f"{where} has {len(rows[-1])} probabilities for {len(alphabet)} symbols. "
+                "Give one per symbol."
+            )
+    return VLMC(ContextTree(contexts, alphabet), rows)
+
+
+def to_json(document: dict[str, Any]) -> str:
+    """JSON with a line for each key, and for each item of a list of objects."""
+
+    def dump(value: Any) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return "[\n    " + ",\n    ".join(map(dump, value)) + "\n  ]"
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+    return "{\n" + ",\n".join(f"  {dump(k)}: {dump(v)}" for k, v in document.items()) + "\n}\n"
+
+
+def _field(owner: Any, name: str, kind: Any, where: str) -> Any:
+    if not isinstance(owner, dict) or not isinstance(owner.get(name), kind):
+        example = f'"format": {FORMAT}' if kind is int else f'"{name}": [...]'
+        raise ValueError(f"{where} needs an entry of the form {example}.")
+    return owner[name]

@@ -1,0 +1,1 @@
+"""Replicate studies: how often is a tree recovered?"""

@@ -1,0 +1,1 @@
+"""The results of Garcia and Moreira, and their exact counterparts."""

@@ -1,0 +1,99 @@
+import equinox as eqx
+import jax
+import jax.extend.random
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxvlmc as jv
+from jaxvlmc.chains.alias import AliasTable
+from jaxvlmc.chains.streams import threefry
+from tests.examples import COMB3, NO_11, TERNARY, random_chain
+from tests.oracles import chains as oracle
+from tests.oracles.frequencies import assert_follows
+
+KEY = jax.random.key(0)
+KEYS = jax.random.split(KEY, 30_000)
+
+
+def test_words_are_those_of_jax_own_threefry():
+    seed, counter = jnp.array([123, 4_000_000_000], jnp.uint32), jnp.arange(9, dtype=jnp.uint32)
+    both = jax.extend.random.threefry_2x32(seed, jnp.stack([counter, jnp.full(9, 5, jnp.uint32)]))
+    np.testing.assert_array_equal(threefry(seed, counter, 5), both[0])
+
+
+@pytest.mark.parametrize("size", [2, 256, 4096])
+def test_alias_tables_hold_exactly_the_given_masses(size):
+    rng = np.random.default_rng(size)
+    probs = np.vstack([rng.dirichlet(np.full(size, a), 6) for a in (0.02, 1, 1000)])
+    probs[::2, 1::3] = 0
+    probs[:, 0] += 1e-10
+    probs = np.vstack([probs, np.eye(size)[-1], np.ones(size), np.arange(size) % 2])
+    probs /= probs.sum(axis=1, keepdims=True)
+    names = np.tile(np.arange(size, dtype=np.uint32), (len(probs), 1))
+    table = AliasTable.build(jnp.asarray(probs), jnp.asarray(names))
+    share = np.asarray(table.thresholds, float).reshape(probs.shape) / 2**32
+    pairs = np.asarray(table.outcomes).reshape(*probs.shape, 2)
+    for law, own, pair in zip(probs, share, pairs, strict=True):
+        held = (np.bincount(pair[:, 0], own, size) + np.bincount(pair[:, 1], 1 - own, size)) / size
+        assert not held[law == 0].any()
+        error = np.abs(held - law)
+        assert error[law.argmax()] < 1e-7
+        assert (np.sort(error - 1e-7 * law)[:-1] <= 2.0**-32 / size).all()
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [COMB3, NO_11, TERNARY, random_chain(5, 2, 5, complete=False), random_chain(0, 5, 2)],
+)
+def test_blocks_follow_the_stationary_law_at_the_start_and_across_boundaries(chain):
+    x = jax.vmap(lambda key: chain.sample(19, key=key))(KEYS)
+    width = 5 if chain.num_symbols == 2 else 3
+    law = oracle.block_law(chain, width)
+    for first in (0, 6, 19 - width):
+        assert_follows(x[:, first : first + width], law)
+
+
+def test_a_sample_after_a_past():
+    x = jax.vmap(lambda key: COMB3.sample(3, key=key, past=[1, 0, 0]))(KEYS)
+    law = [oracle.probability_after(COMB3, (1, 0, 0), w) for w in oracle.all_words(2, 3)]
+    assert_follows(x, np.reshape(law, (2, 2, 2)))
+
+
+def test_vmap_over_pasts():
+    flip_flop = jv.VLMC.from_dict({"0": [0.0, 1.0], "1": [1.0, 0.0]})
+    x = jax.vmap(lambda past: flip_flop.sample(3, key=KEY, past=past))(jnp.array([[0], [1]]))
+    assert x.tolist() == [[1, 0, 1], [0, 1, 0]]
+
+
+def test_a_shorter_sample_is_a_prefix_and_tracing_changes_nothing():
+    long = COMB3.sample(300_001, key=KEY)
+    for length in (0, 13, 140_000):
+        np.testing.assert_array_equal(COMB3.sample(length, key=KEY), long[:length])
+    traced = eqx.filter_jit(lambda chain, key: chain.sample(5000, key=key))(COMB3, KEY)
+    np.testing.assert_array_equal(traced, long[:5000])
+
+
+def test_init_and_step_inside_a_scan():
+    def run(key):
+        first, *keys = jax.random.split(key, 4)
+        return jax.lax.scan(
+            lambda s, k: COMB3.step(s, key=k), COMB3.init(key=first), jnp.stack(keys)
+        )[1]
+
+    assert_follows(jax.jit(jax.vmap(run))(KEYS), oracle.block_law(COMB3, 3))
+
+
+def test_300_symbols():
+    rows = np.full((2, 300), 0.1 / 299)
+    rows[0, 299], rows[1, 7] = 0.9, 0.9
+    chain = jv.VLMC(jv.ContextTree([(), (299,)], 300), rows)
+    x = np.asarray(chain.sample(20_000, key=KEY))
+    assert np.mean(x[1:][x[:-1] == 299] == 7) == pytest.approx(0.9, abs=0.015)
+    assert np.mean(x[1:][x[:-1] != 299] == 299) == pytest.approx(0.9, abs=0.015)
+
+
+def test_one_symbol():
+    chain = jv.VLMC.from_dict({"": [1.0]})
+    assert chain.sample(11, key=KEY).tolist() == [0] * 11
+    assert chain.log_prob(np.zeros(50, int)) == 0
