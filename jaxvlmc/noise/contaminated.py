@@ -3,18 +3,29 @@
 from typing import Any
 
 import jax
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from jaxvlmc.base.alphabet import Alphabet
+from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.chains.blocks import AbstractSampler
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.noise.regimes import AbstractNoise, KernelMixture, ProcessContamination
+from jaxvlmc.noise.filter import Filter
+from jaxvlmc.noise.regimes import (
+    AbstractChannel,
+    AbstractNoise,
+    KernelMixture,
+    ProcessContamination,
+)
 
 
 class Contaminated(AbstractSource):
-    """The process Z that `noise` makes of the chain X. Its true tree is that of X."""
+    """The process Z that `noise` makes of the chain X. Its true tree is that of X.
+
+    Z is stationary. A negative entry in a sequence is a gap: it is not scored, and the process
+    starts afresh after it. A `past` is made of observed symbols.
+    """
 
     chain: AbstractSource
     noise: AbstractNoise | KernelMixture
@@ -59,9 +70,49 @@ class Contaminated(AbstractSource):
         hidden = chain.sampler(block_size)
         return hidden if noise is None else noise.observe(hidden)
 
+    @property
+    def filter(self) -> Filter:
+        """The forward filter of Z. Its `init` and `step` run inside your own `lax.scan`."""
+        return filter_of(self)
+
+    def block_law(self, length: int) -> Float[AnyArray, "..."]:
+        """The probability of every observed word of this length, one axis each, oldest first."""
+        return self.filter.block_law(length)
+
+    def log_prob(self, z: Any, past: Any = None) -> Float[jax.Array, ""]:
+        """The natural logarithm of the probability of `z`; minus infinity if it is impossible."""
+        return self.filter.log_prob(z, past)
+
+    def predict_proba(self, z: Any, past: Any = None) -> Float[jax.Array, "time symbols"]:
+        """Row t is the law of `z[t]` given `z[:t]`. Append a gap to get the next symbol's law."""
+        return self.filter.predict_proba(z, past)
+
     def parts(self) -> tuple[AbstractSource, AbstractNoise | None]:
         """The source that runs and the noise on its output. A kernel mixture hides nothing."""
         if isinstance(self.noise, KernelMixture):
             assert isinstance(self.chain, VLMC)
             return self.noise.mix(self.chain), None
         return self.chain, self.noise
+
+
+def filter_of(source: AbstractSource) -> Filter:
+    """Lower a chain, or a chain behind any number of noises, to a machine and an emission."""
+    if isinstance(source, VLMC):
+        return Filter.noiseless(source.machine())
+    if not isinstance(source, Contaminated):
+        raise ValueError(
+            f"The exact law needs chains of finite memory, not a {type(source).__name__}. "
+            "Use a VLMC, such as the chain's `truncate(level)`."
+        )
+    chain, noise = source.parts()
+    hidden = filter_of(chain)
+    if isinstance(noise, ProcessContamination):
+        return hidden.interleaved(filter_of(noise.contaminant), noise.eps)
+    if isinstance(noise, AbstractChannel):
+        return hidden.through(noise.transition(chain.num_symbols))
+    if noise is not None:
+        raise ValueError(
+            f"The exact law behind a {type(noise).__name__} is not known. "
+            "Write the noise as a Channel or a ProcessContamination."
+        )
+    return hidden
