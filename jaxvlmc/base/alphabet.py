@@ -4,12 +4,18 @@ import dataclasses
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-_INTEGER = re.compile(r"[+-]?[0-9]+")
+MAX_LABELS = 2**20
+"""The most distinct labels that data may hold."""
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
+_CHUNK = 2**16  # NumPy widens indices to 64 bits, so long arrays are looked up in pieces
+_LARGEST_CODE = 2**21  # above every Unicode character
+_UNKNOWN = -2
 
 
 def label_of(value: Any) -> str | None:
@@ -20,7 +26,98 @@ def label_of(value: Any) -> str | None:
         if np.isnan(value):
             return None
         return str(int(value)) if float(value).is_integer() else str(value)
-    return None if value is None else str(value) or None
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
+    return (value.decode() if isinstance(value, bytes) else str(value)) or None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Coded:
+    """A long sequence of few distinct values. Position i holds `values[codes[i]]`.
+
+    Whatever is done to labels (trimming, folding case, cutting into classes) is done to `values`,
+    so Python never visits the positions.
+    """
+
+    values: dict[int, Any]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, sequence: Any) -> "Coded":
+        """The characters of a string, or the items of a list, flat array or Series."""
+        if isinstance(sequence, str):
+            codec, dtype = ("ascii", "u1") if sequence.isascii() else ("utf-32-le", "<u4")
+            return cls.of(np.frombuffer(sequence.encode(codec), dtype)).map(chr)
+        if hasattr(sequence, "factorize"):
+            codes, values = sequence.factorize()
+            return cls({-1: None} | dict(enumerate(values.tolist())), np.asarray(codes))
+        if np.ma.is_masked(sequence):
+            sequence = sequence.tolist()
+        if hasattr(sequence, "__array__"):
+            array = np.asarray(sequence)
+            if array.ndim != 1:
+                raise ValueError(f"A sequence has one axis, but this one has shape {array.shape}.")
+            if array.size and array.dtype.kind in "iubfUS":
+                return cls._of_array(array)
+            sequence = array.tolist()
+        return cls._of_items(sequence if isinstance(sequence, list) else list(sequence))
+
+    @classmethod
+    def _of_array(cls, array: np.ndarray) -> "Coded":
+        if array.dtype.kind == "b":
+            array = array.view(np.uint8)
+        if array.dtype.kind in "iu":
+            low, high = min(int(array.min()), 0), max(int(array.max()), 0)
+            if high - low < _LARGEST_CODE:
+                seen = np.zeros(high - low + 1, bool)
+                for part in _chunks(array):
+                    seen[array[part].astype(np.intp, copy=False)] = True
+                codes = np.flatnonzero(seen)
+                codes[codes > high] -= len(seen)
+                return cls({code: code for code in codes.tolist()}, array)
+        distinct = array[:0]
+        for part in _chunks(array, MAX_LABELS):
+            distinct = np.union1d(distinct, array[part])
+            check_label_count(len(distinct))
+        codes = np.empty(len(array), np.min_scalar_type(len(distinct)))
+        for part in _chunks(array):
+            codes[part] = np.searchsorted(distinct, array[part])
+        return cls(dict(enumerate(distinct)), codes)
+
+    @classmethod
+    def _of_items(cls, items: list[Any]) -> "Coded":
+        try:
+            index = {value: code for code, value in enumerate(dict.fromkeys(items))}
+        except TypeError as error:
+            raise ValueError(f"A label must be a string or a number ({error}).") from None
+        dtype = np.min_scalar_type(len(index))
+        codes = np.fromiter(map(index.__getitem__, items), dtype, len(items))
+        return cls(dict(enumerate(index)), codes)
+
+    def map(self, function: Callable[[Any], Any]) -> "Coded":
+        """The sequence with `function` applied to each value."""
+        return Coded({code: function(value) for code, value in self.values.items()}, self.codes)
+
+    def to_array(self, dtype: Any) -> np.ndarray:
+        """The values, which must be numbers, position by position."""
+        table = np.zeros(max([0, *self.values]) - min([0, *self.values]) + 1, dtype)
+        table[list(self.values)] = list(self.values.values())
+        result = np.empty(len(self.codes), dtype)
+        for part in _chunks(self.codes):
+            table.take(self.codes[part].astype(np.intp, copy=False), out=result[part], mode="wrap")
+        return result
+
+
+def check_label_count(count: int) -> None:
+    if count > MAX_LABELS:
+        raise ValueError(
+            f"The data hold more than {MAX_LABELS:,} distinct labels, which is the limit. "
+            "Merge rare labels, or cut numbers into classes (--breaks)."
+        )
+
+
+def _chunks(array: np.ndarray, size: int = _CHUNK) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, len(array), size))
 
 
 @dataclasses.dataclass(frozen=True, init=False)
@@ -85,15 +182,19 @@ class Alphabet:
 
     def encode(self, values: Iterable[Any]) -> np.ndarray:
         """Labels as an int32 array of symbols, with -1 for each gap."""
-        values = self.split(values) if isinstance(values, str) else values
-        items = np.asarray(values).tolist() if hasattr(values, "__array__") else list(values)
-        known = {value: self._symbols.get(label_of(value), -2) for value in set(items)}
-        symbols = np.fromiter(map(known.__getitem__, items), np.int32, len(items))
-        if symbols.size and symbols.min() == -2:
+        values = self.split(values) if isinstance(values, str) and self.separator else values
+        return self.look_up(Coded.of(values), "position {}".format).astype(np.int32)
+
+    def look_up(self, sequence: Coded, place: Callable[[int], str]) -> np.ndarray:
+        """Symbols in the narrowest signed type. `place(i)` names position i in a message."""
+        known = sequence.map(lambda value: self._symbols.get(label_of(value), _UNKNOWN))
+        symbols = known.to_array(np.min_scalar_type(-len(self) - 1))
+        if _UNKNOWN in known.values.values() and symbols.min(initial=0) == _UNKNOWN:
             position = int(symbols.argmin())
+            label = label_of(sequence.values[int(sequence.codes[position])])
             raise ValueError(
-                f"The symbol {items[position]!r} at position {position} is not in the "
-                f"alphabet ({self}). Add it to the alphabet, or remove it from the data."
+                f"The symbol {label!r:.80} at {place(position)} is not in the alphabet ({self}). "
+                "Add it to the alphabet, or remove it from the data."
             )
         return symbols
 

@@ -1,63 +1,139 @@
 """Records of labels, encoded for the array core."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Alphabet, label_of
+from jaxvlmc.base.alphabet import Alphabet, Coded, check_label_count, label_of
+from jaxvlmc.base.checks import MAX_LENGTH, as_parameter
+from jaxvlmc.chains.printing import printable
 from jaxvlmc.chains.tree import as_alphabet
+from jaxvlmc.io.containers import gather
+from jaxvlmc.io.records import Records
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """One or more records as arrays of symbols, with -1 for each missing value."""
+    """One or more records as symbols, with -1 for each missing value. Build one with `of`.
 
-    records: tuple[np.ndarray, ...]
+    Attributes:
+        alphabet: The label of each symbol.
+        lengths: The length of each record, its missing values included.
+        weights: How many times each record counts, or None for once each.
+        names: The name of each record, or None.
+        layout: How a file or table was read, in words.
+    """
+
+    _symbols: np.ndarray
     alphabet: Alphabet
+    lengths: np.ndarray
+    weights: np.ndarray | None = None
+    names: Sequence[str] | None = None
+    layout: str = ""
 
     @classmethod
-    def from_records(cls, records: Sequence[Sequence[Any]], alphabet: Any = None) -> "Dataset":
-        """Encode records of labels. The alphabet defaults to the labels seen, sorted."""
-        seen = set().union(*records)
-        if all(label_of(value) is None for value in seen):
-            raise ValueError("The data hold no symbols.")
-        if alphabet is None:
-            _refuse_fractions(seen)
-        alphabet = Alphabet.infer(seen) if alphabet is None else as_alphabet(alphabet)
-        return cls(tuple(alphabet.encode(list(record)) for record in records), alphabet)
+    def of(cls, data: Any, alphabet: Any = None, weights: Any = None) -> "Dataset":
+        """A string, list, array or Series as one record, or a collection of them as many.
 
-    @classmethod
-    def of(cls, data: Any, alphabet: Any = None) -> "Dataset":
-        """A string, list, array or Series as one record, or a collection of them as many."""
+        Args:
+            data: None and NaN are gaps. A list of words is one record, and a list of strings
+                that are spelt from a few characters is many.
+            alphabet: The labels, in order. By default, those seen, sorted.
+            weights: A number for each record.
+        """
+        alphabet = None if alphabet is None else as_alphabet(alphabet)
         if isinstance(data, Dataset):
-            if alphabet is None:
-                return data
-            return cls.from_records([data.alphabet.decode(r) for r in data.records], alphabet)
-        items = _as_list(data)
-        nested = any(isinstance(item, Iterable) and not isinstance(item, str) for item in items)
-        return cls.from_records([_as_list(item) for item in items] if nested else [items], alphabet)
+            dataset = data if alphabet in (None, data.alphabet) else data._recoded(alphabet)
+        else:
+            records = data if isinstance(data, Records) else gather(data, alphabet)
+            dataset = cls._encoded(records, alphabet)
+            weights = records.weights if weights is None else weights
+        if weights is None:
+            return dataset
+        return dataclasses.replace(dataset, weights=_as_weights(weights, len(dataset.lengths)))
+
+    @classmethod
+    def _encoded(cls, records: Records, alphabet: Alphabet | None) -> "Dataset":
+        size = len(records.labels.codes) + len(records.lengths)
+        if size > MAX_LENGTH:
+            raise ValueError(
+                f"The data hold {size:,} positions, and the limit is {MAX_LENGTH:,}. Use a part."
+            )
+        if all(label_of(value) is None for value in records.labels.values.values()):
+            raise ValueError("The data hold no symbols.")
+        alphabet = alphabet or _infer_alphabet(records)
+        symbols = _separated(alphabet.look_up(records.labels, records.place), records.lengths)
+        return cls(symbols, alphabet, records.lengths, None, records.names, records.layout)
+
+    def _recoded(self, alphabet: Any) -> "Dataset":
+        seen = Coded.of(self._symbols).map(lambda s: self.alphabet.labels[s] if s >= 0 else None)
+        place = Records(seen, self.lengths + 1, self.names).place
+        symbols = alphabet.look_up(seen, place)
+        symbols.flags.writeable = False
+        return dataclasses.replace(self, _symbols=symbols, alphabet=alphabet)
+
+    @functools.cached_property
+    def records(self) -> tuple[np.ndarray, ...]:
+        """Each record's symbols."""
+        ends = np.cumsum(self.lengths + 1) - 1
+        spans = map(slice, (ends - self.lengths).tolist(), ends.tolist())
+        return tuple(map(self._symbols.__getitem__, spans))
 
     def joined(self) -> np.ndarray:
-        """All records in one array, with a gap after each."""
-        gap = np.full(1, -1, np.int32)
-        return np.concatenate([part for record in self.records for part in (record, gap)])
+        """All records in one read-only array of the narrowest type, with a gap after each."""
+        return self._symbols
 
-    def __str__(self) -> str:
-        gaps = sum(int((record < 0).sum()) for record in self.records)
-        symbols = sum(map(len, self.records)) - gaps
-        return (
-            f"records: {len(self.records):,}; symbols: {symbols:,}; gaps: {gaps:,}; "
-            f"alphabet: {self.alphabet}"
+    def __repr__(self) -> str:
+        gaps = int(np.count_nonzero(self._symbols < 0)) - len(self.lengths)
+        weight = "" if self.weights is None else f"total weight: {self.weights.sum():,.12g}; "
+        return printable(
+            f"records: {len(self.lengths):,}; symbols: {int(self.lengths.sum()) - gaps:,}; "
+            f"gaps: {gaps:,}; {weight}alphabet: {self.alphabet}"
         )
 
 
-def _as_list(values: Any) -> list[Any]:
-    return np.asarray(values).tolist() if hasattr(values, "__array__") else list(values)
+def _infer_alphabet(records: Records) -> Alphabet:
+    seen = {label_of(value): value for value in records.labels.values.values()}
+    for label, value in seen.items():
+        if label and isinstance(value, float | np.floating) and not value.is_integer():
+            raise ValueError(
+                f"The data hold the fraction {value}. Cut numbers into classes first, as "
+                "pandas.cut does, or declare the alphabet."
+            )
+    check_label_count(len(seen))
+    if records.order is not None:
+        return Alphabet(label for label in map(label_of, records.order) if label in seen)
+    return Alphabet.infer(seen)
 
 
-def _refuse_fractions(values: set[Any]) -> None:
-    for value in values:
-        if isinstance(value, float) and label_of(value) is not None and not value.is_integer():
-            raise ValueError(f"The data hold the fraction {value}. Cut numbers into classes first.")
+def _separated(symbols: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The symbols with a gap after each record."""
+    joined = np.full(len(symbols) + len(lengths), -1, symbols.dtype)
+    if len(lengths) == 1:
+        joined[:-1] = symbols
+    else:
+        inside = np.ones(len(joined), bool)
+        inside[np.cumsum(lengths + 1) - 1] = False
+        joined[inside] = symbols
+    joined.flags.writeable = False
+    return joined
+
+
+def _as_weights(weights: Any, num_records: int) -> np.ndarray:
+    weights = np.asarray(as_parameter("weights", weights))
+    if weights.shape != (num_records,):
+        raise ValueError(
+            f"Give one weight for each of the {num_records:,} records, not shape {weights.shape}."
+        )
+    valid = (weights >= 0) & (weights < 2**53)
+    if not valid.all():
+        record = int(valid.argmin())
+        raise ValueError(
+            f"Record {record + 1} has the weight {weights[record]:g}. Give a number from 0 to 2^53."
+        )
+    if not weights.any():
+        raise ValueError("Every weight is 0. Give some record a positive one.")
+    return weights if (weights % 1).any() else weights.astype(np.int64)

@@ -18,8 +18,8 @@ def read_sequences(path: str | os.PathLike[str], alphabet: Any = None) -> Datase
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     if text.lstrip().startswith(">"):
-        return Dataset.from_records(_fasta_records(text, alphabet), alphabet)
-    return Dataset.from_records(_text_records(text), alphabet)
+        return Dataset.of(_fasta_records(text, alphabet), alphabet)
+    return Dataset.of(_text_records(text), alphabet)
 
 
 def _fasta_records(text: str, alphabet: Any) -> list[list[str | None]]:
