@@ -8,10 +8,17 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
+from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import Estimate, estimate
+from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.threshold import Threshold
-from jaxvlmc.fitting.fit import Fit, fit
+from jaxvlmc.fitting.fit import fit
+from jaxvlmc.fitting.path import pruning_path
+from jaxvlmc.fitting.result import Fit
+from jaxvlmc.fitting.scoring import score
+from jaxvlmc.fitting.smc import SmallestMaximizer
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Channel, Flip, KernelMixture, ProcessContamination, ZeroInflation
 from jaxvlmc.studies.result import StudyResult
@@ -22,6 +29,7 @@ __all__ = [
     "VLMC",
     "AbstractSource",
     "Alphabet",
+    "Bayes",
     "Channel",
     "Contaminated",
     "ContextTree",
@@ -29,8 +37,11 @@ __all__ = [
     "Estimate",
     "Fit",
     "Flip",
+    "KLPruning",
     "KernelMixture",
     "ProcessContamination",
+    "SmallestMaximizer",
+    "SparseCounts",
     "Status",
     "StudyResult",
     "Threshold",
@@ -40,8 +51,10 @@ __all__ = [
     "fit",
     "io",
     "plot",
+    "pruning_path",
     "replicate",
     "scenery",
+    "score",
     "study",
     "theory",
 ]

@@ -5,41 +5,66 @@ from typing import Annotated
 import typer
 
 from jaxvlmc.cli.options import numbers
+from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import AbstractEstimator
+from jaxvlmc.estimators.kl import CRITERIA, KLPruning
 from jaxvlmc.estimators.threshold import Threshold
+from jaxvlmc.fitting.smc import SmallestMaximizer
 
 Delta = Annotated[str | None, typer.Option(metavar="NUMBER", help="For threshold: the threshold.")]
 MinCount = Annotated[
-    int | None, typer.Option(help="For threshold: ignore words seen fewer times than this.")
+    int | None, typer.Option(help="For threshold (0) and kl (2): ignore words seen fewer times.")
 ]
 Penalty = Annotated[float | None, typer.Option(help="For bic: a factor on the penalty (1).")]
+Cutoff = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NUMBER|bic|aic",
+        help="For kl: the gain that keeps a node, or a criterion to choose it (chi-squared, 5%).",
+    ),
+]
 
-METHODS = ("bic", "threshold")
+METHODS = ("bic", "threshold", "kl", "bayes", "smc")
 
 
 def make_estimators(
-    method: str, delta: str | None, min_count: int | None, penalty: float | None
+    method: str, delta: str | None, min_count: int | None, penalty: float | None, cutoff: str | None
 ) -> list[AbstractEstimator]:
     """An estimator for each method in a comma-separated list, and for each delta."""
     names = list(dict.fromkeys(name.strip() for name in method.lower().split(",")))
     for name in names:
         if name not in METHODS:
             raise ValueError(f"--method {name} is not one of {', '.join(METHODS)}.")
-    for option, value, owner in (
-        ("--delta", delta, "threshold"),
-        ("--min-count", min_count, "threshold"),
-        ("--penalty", penalty, "bic"),
+    for option, value, owners in (
+        ("--delta", delta, ["threshold"]),
+        ("--min-count", min_count, ["threshold", "kl"]),
+        ("--penalty", penalty, ["bic"]),
+        ("--cutoff", cutoff, ["kl"]),
     ):
-        if value is not None and owner not in names:
-            raise ValueError(f"{option} applies only with --method {owner}.")
+        if value is not None and not set(owners) & set(names):
+            raise ValueError(f"{option} applies only with --method {' or '.join(owners)}.")
 
-    estimators: list[AbstractEstimator] = []
-    for name in names:
-        if name == "bic":
-            estimators.append(BIC(1 if penalty is None else penalty))
-        elif delta is None:
-            raise ValueError("--method threshold needs --delta, as in --delta 0.1.")
-        else:
-            estimators += [Threshold(d, min_count or 0) for d in numbers("--delta", delta)]
-    return estimators
+    makers = {
+        "bic": lambda: [BIC(1 if penalty is None else penalty)],
+        "threshold": lambda: [Threshold(d, min_count or 0) for d in _deltas(delta)],
+        "kl": lambda: [KLPruning(_cutoff(cutoff), 2 if min_count is None else min_count)],
+        "bayes": lambda: [Bayes()],
+        "smc": lambda: [SmallestMaximizer()],
+    }
+    return [estimator for name in names for estimator in makers[name]()]
+
+
+def _deltas(text: str | None) -> list[float]:
+    if text is None:
+        raise ValueError("--method threshold needs --delta, as in --delta 0.1.")
+    return numbers("--delta", text)
+
+
+def _cutoff(text: str | None) -> float | str | None:
+    if text is None or text.lower() in CRITERIA:
+        return text
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"--cutoff takes one number, bic or aic, not {text!r}.") from None

@@ -1,7 +1,7 @@
 """Counts of every word up to a length, in tables of fixed shape that batch under `vmap`."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -9,38 +9,123 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Int
 
-from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_size, as_symbols, check_table, is_traced
+from jaxvlmc.base.checks import (
+    MAX_LENGTH,
+    MAX_TABLE_ENTRIES,
+    AnyArray,
+    as_size,
+    as_symbols,
+    check_table,
+    is_traced,
+)
 from jaxvlmc.chains.nodes import Word
-from jaxvlmc.counting.levels import AbstractCounts
+from jaxvlmc.counting.levels import AbstractCounts, as_weight, check_addable
+from jaxvlmc.counting.sparse import SparseCounts
+
+MAX_DEPTH = 1000
 
 
 class Counts(AbstractCounts):
-    """Level k has shape (m^k, m). Context w is the row that w spells in base m, oldest first.
+    """`ragged[k]` has shape (m^k, m). Context w is the row that w spells in base m, oldest first.
 
-    Counts of separate records add with `+`.
+    Counts of separate records add with `+`, and `*` weights them.
     """
 
-    def __add__(self, other: "Counts") -> "Counts":
-        if (self.num_symbols, self.max_depth) != (other.num_symbols, other.max_depth):
-            raise ValueError("Counts add only if they have the same num_symbols and max_depth.")
-        if is_traced(self, other):
-            return jax.tree.map(jnp.add, self, other)
-        # Totals of many records can outgrow 32 bits.
-        return jax.tree.map(lambda a, b: np.asarray(a, np.int64) + np.asarray(b), self, other)
+    ragged: tuple[AnyArray, ...]
+
+    def __add__(self, other: Any) -> "Counts":
+        check_addable(self, other)
+        return jax.tree.map(lambda a, b: _widened(a, b) + _widened(b, a), self, other)
+
+    def __mul__(self, weight: Any) -> "Counts":
+        weight = as_weight(weight)
+        return jax.tree.map(lambda level: _widened(level, weight) * weight, self)
+
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # so that a NumPy number on the left defers to `__rmul__`
+
+    @property
+    def max_depth(self) -> int:
+        return len(self.ragged) - 1
+
+    @property
+    def num_symbols(self) -> int:
+        return self.ragged[0].shape[-1]
+
+    @property
+    def xp(self) -> Any:
+        return jnp if isinstance(self.ragged[0], jax.Array) else np
+
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        return self.ragged[0].shape[:-2]
+
+    @property
+    def aligned(self) -> tuple[AnyArray, ...]:
+        """Like `ragged`, for only the positions whose past reaches `max_depth`."""
+        levels = [self.ragged[-1]]
+        for depth in range(self.max_depth, 0, -1):
+            levels.append(self.sum_children(depth, levels[-1]))
+        return tuple(reversed(levels))
+
+    def view(self, aligned: bool) -> "Counts":
+        return Counts(self.aligned) if aligned else self
+
+    def cells(self, depth: int) -> AnyArray:
+        return self.ragged[depth]
+
+    def parent_cells(self, depth: int) -> AnyArray:
+        return self.from_parent(depth, self.ragged[depth - 1])
+
+    def early_cells(self, reach: Any) -> list[AnyArray]:
+        late = [self.ragged[-1]]
+        for depth in range(self.max_depth, 0, -1):
+            below = self.sum_children(depth, late[-1])
+            late.append(self.xp.where(depth > reach, self.ragged[depth - 1], below))
+        return [every - some for every, some in zip(self.ragged, reversed(late), strict=True)]
+
+    def sum_cells(self, depth: int, values: AnyArray) -> AnyArray:
+        # NumPy's `sum` is several times slower than this along a short last axis.
+        return np.einsum("...a->...", values) if self.xp is np else values.sum(axis=-1)
+
+    def to_cells(self, depth: int, values: AnyArray) -> AnyArray:
+        return values[..., None]
+
+    def positions(self) -> AnyArray:
+        return self.xp.stack([level.sum() for level in self.ragged])
 
     def sum_children(self, depth: int, values: AnyArray) -> AnyArray:
-        batch = self.ragged[0].ndim - 2
+        batch = len(self.batch_shape)
         shape = (*values.shape[:batch], self.num_symbols, -1, *values.shape[batch + 1 :])
         return values.reshape(shape).sum(axis=batch, dtype=values.dtype)
+
+    def max_children(self, depth: int, values: AnyArray, absent: float) -> AnyArray:
+        return values.reshape(self.num_symbols, -1).max(axis=0)
+
+    def num_absent(self, depth: int) -> None:
+        return None
 
     def from_parent(self, depth: int, values: AnyArray) -> AnyArray:
         return self.xp.tile(values, (self.num_symbols,) + (1,) * (values.ndim - 1))
 
+    def map_rows(self, depth: int, fn: Callable[[AnyArray, AnyArray], AnyArray]) -> AnyArray:
+        return fn(self.cells(depth), self.parent_cells(depth))
+
     def words(self, depth: int, nodes: np.ndarray) -> list[Word]:
         return node_words(self.num_symbols, depth, nodes)
 
-    def find(self, word: Word) -> int:
+    def find(self, word: Sequence[Any]) -> Any:
         return word_code(self.num_symbols, word)
+
+    def rows(self, depth: int, nodes: np.ndarray) -> np.ndarray:
+        return np.asarray(self.ragged[depth])[nodes]
+
+
+def _widened(level: AnyArray, other: AnyArray) -> AnyArray:
+    """Totals of many records can outgrow 32 bits, so concrete counts move to the host."""
+    return (
+        level if is_traced(level, other) else np.asarray(level, np.result_type(level.dtype, "i8"))
+    )
 
 
 def word_code(num_symbols: int, word: Sequence[Any]) -> Any:
@@ -61,7 +146,7 @@ def level_starts(num_symbols: int, levels: int) -> list[int]:
 
 def check_depth(num_symbols: int, max_depth: Any) -> int:
     """A depth whose dense table fits in memory."""
-    max_depth = as_size("max_depth", max_depth, 0, 1000)
+    max_depth = as_size("max_depth", max_depth, 0, MAX_DEPTH)
     check_table(
         num_symbols ** (max_depth + 1),
         f"The table of counts for {num_symbols} symbols at depth {max_depth}",
@@ -70,17 +155,27 @@ def check_depth(num_symbols: int, max_depth: Any) -> int:
     return max_depth
 
 
-def count(x: Any, num_symbols: int, max_depth: int) -> Counts:
+def count(x: Any, num_symbols: int, max_depth: int, *, sparse: bool | None = None) -> Any:
     """Count which symbol follows each context of up to `max_depth` symbols (equation 2.4).
 
     A negative entry of `x` is a gap, which no context crosses. A symbol outside the alphabet
     raises; under a trace, where nothing can raise, it is a gap.
+
+    The result is a dense `Counts` if its table fits in memory, and otherwise `SparseCounts`,
+    which cannot be traced. `sparse` forces either.
     """
     num_symbols = as_size("num_symbols", num_symbols, 1)
-    max_depth = check_depth(num_symbols, max_depth)
+    max_depth = as_size("max_depth", max_depth, 0, MAX_DEPTH)
+    if sparse is None:
+        sparse = num_symbols ** (max_depth + 1) > MAX_TABLE_ENTRIES and not is_traced(x)
+    if sparse and is_traced(x):
+        raise ValueError("Sparse counts have no fixed shape. Count outside jit and vmap.")
     x = as_symbols(x, num_symbols)
     as_size("The length of the sequence", len(x), 0, MAX_LENGTH)
-    return _count(x, num_symbols, max_depth)
+    if sparse:
+        narrow = np.r_[np.maximum(np.asarray(x), -1), -1].astype(np.min_scalar_type(-num_symbols))
+        return SparseCounts(narrow, None, num_symbols, max_depth)
+    return _count(x, num_symbols, check_depth(num_symbols, max_depth))
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
@@ -99,7 +194,7 @@ def _count(x: Int[jax.Array, " time"], num_symbols: int, max_depth: int) -> Coun
     return accumulate([part.reshape(-1, num_symbols) for part in jnp.split(flat, starts[1:-1])])
 
 
-def accumulate(deepest: Sequence[jax.Array]) -> Counts:
+def accumulate(deepest: Sequence[AnyArray]) -> Counts:
     """Ragged counts, from tables that hold each position only at the deepest level it reaches."""
     levels = [deepest[-1]]
     for own in reversed(deepest[:-1]):

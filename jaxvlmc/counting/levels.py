@@ -1,58 +1,152 @@
 """What an estimator may ask of counts, however they are stored."""
 
 import abc
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.checks import AnyArray, as_scalar, is_traced
 from jaxvlmc.chains.nodes import Word
 
 
-class AbstractCounts(eqx.Module):
-    """A tree of counts, one level per context length: `ragged[k][node, symbol]`.
+class Frontier(NamedTuple):
+    """The nodes of one level of sparse counts, before their children are counted."""
 
-    `ragged` counts a position at every depth that its past reaches. `aligned` counts only the
-    positions whose past reaches `max_depth`, so that each node is the sum of its children.
+    totals: np.ndarray
+    """The count of each node."""
+    loss: np.ndarray
+    """Minus its maximum log-likelihood, which no subtree can gain more than."""
+    repeated: np.ndarray
+    """Whether it occurs at more than one position, whatever their weights."""
+    num_symbols: int
+    positions: float
+    """The count of the root."""
+
+
+class AbstractCounts(eqx.Module):
+    """A tree of counts, one level per context length.
+
+    A *cell* is a node with a next symbol. Dense counts hold every node and cell, and sparse ones
+    only those that occur. The methods hide that difference, so each estimator is written once.
     """
 
-    ragged: tuple[AnyArray, ...]
+    @property
+    @abc.abstractmethod
+    def max_depth(self) -> int: ...
 
     @property
-    def max_depth(self) -> int:
-        return len(self.ragged) - 1
-
-    @property
-    def num_symbols(self) -> int:
-        return self.ragged[0].shape[-1]
+    @abc.abstractmethod
+    def num_symbols(self) -> int: ...
 
     @property
     def xp(self) -> Any:
         """`jax.numpy` or NumPy, whichever holds the counts."""
-        return jnp if isinstance(self.ragged[0], jax.Array) else np
+        return np
 
     @property
-    def aligned(self) -> tuple[AnyArray, ...]:
-        levels = [self.ragged[-1]]
-        for depth in range(self.max_depth, 0, -1):
-            levels.append(self.sum_children(depth, levels[-1]))
-        return tuple(reversed(levels))
+    def batch_shape(self) -> tuple[int, ...]:
+        return ()
+
+    @abc.abstractmethod
+    def view(self, aligned: bool) -> "AbstractCounts":
+        """The counts with the cells of one convention.
+
+        Ragged counts hold a position at every depth that its past reaches. Aligned ones hold only
+        the positions whose past reaches `max_depth`, so that each node is the sum of its children.
+        """
+
+    # Cells
+
+    @abc.abstractmethod
+    def cells(self, depth: int) -> AnyArray:
+        """The count of each cell."""
+
+    @abc.abstractmethod
+    def parent_cells(self, depth: int) -> AnyArray:
+        """For each cell, the count of the same symbol after the parent of its node."""
+
+    @abc.abstractmethod
+    def early_cells(self, reach: Any) -> list[AnyArray]:
+        """At each depth, the part of `cells` from positions with a past shorter than `reach`."""
+
+    @abc.abstractmethod
+    def sum_cells(self, depth: int, values: AnyArray) -> AnyArray:
+        """From a value for each cell, their sum for each node."""
+
+    @abc.abstractmethod
+    def to_cells(self, depth: int, values: AnyArray) -> AnyArray:
+        """From a value for each node, one that broadcasts against `cells`."""
+
+    def totals(self, depth: int) -> AnyArray:
+        """The count of each node."""
+        return self.sum_cells(depth, self.cells(depth))
+
+    @abc.abstractmethod
+    def positions(self) -> AnyArray:
+        """At each depth, the count of all positions, including those below nodes not grown."""
+
+    # Nodes
 
     @abc.abstractmethod
     def sum_children(self, depth: int, values: AnyArray) -> AnyArray:
         """From a value for each node at `depth`, their sum for each node one level up."""
 
     @abc.abstractmethod
+    def max_children(self, depth: int, values: AnyArray, absent: float) -> AnyArray:
+        """Like `sum_children`, but the maximum. A child that is not stored has `absent`."""
+
+    @abc.abstractmethod
+    def num_absent(self, depth: int) -> AnyArray | None:
+        """For each node one level up, how many children are not stored. None if all are."""
+
+    @abc.abstractmethod
     def from_parent(self, depth: int, values: AnyArray) -> AnyArray:
         """From a value for each node one level up, the parent's for each node at `depth`."""
+
+    @abc.abstractmethod
+    def map_rows(self, depth: int, fn: Callable[[AnyArray, AnyArray], AnyArray]) -> AnyArray:
+        """For each node, `fn` of its counts and its parent's, as full rows of m symbols."""
+
+    # Look-ups, on the host
 
     @abc.abstractmethod
     def words(self, depth: int, nodes: np.ndarray) -> list[Word]:
         """The contexts of the numbered nodes at `depth`."""
 
     @abc.abstractmethod
-    def find(self, word: Word) -> int:
-        """The number of a context within its level."""
+    def find(self, word: Sequence[Any]) -> Any:
+        """The number of a context within its level, or -1. Each symbol may be an array."""
+
+    @abc.abstractmethod
+    def rows(self, depth: int, nodes: np.ndarray) -> np.ndarray:
+        """The counts of the numbered nodes as full rows, with zeros for -1."""
+
+    def look_up(self, words: Sequence[Word]) -> np.ndarray:
+        """A row of counts for each context."""
+        places = defaultdict(list)
+        for place, word in enumerate(words):
+            places[len(word)].append(place)
+        table = np.zeros((len(words), self.num_symbols), self.cells(0).dtype)
+        for depth, here in places.items():
+            columns = list(np.array([words[place] for place in here], np.int64).T)
+            table[here] = self.rows(depth, np.atleast_1d(self.find(columns)))
+        return table
+
+
+def check_addable(counts: Any, other: Any) -> None:
+    """Require two counts of one kind and shape."""
+    kinds = [(type(c).__name__, c.num_symbols, c.max_depth) for c in (counts, other)]
+    if kinds[0] != kinds[1]:
+        raise ValueError(
+            "Counts add only if they have the same storage, num_symbols and max_depth, "
+            f"but these have {kinds[0]} and {kinds[1]}."
+        )
+
+
+def as_weight(weight: Any) -> AnyArray:
+    """A factor on counts. A whole number keeps them whole."""
+    scalar = as_scalar("The weight", weight, 0, 2.0**53)
+    return scalar if is_traced(scalar) or scalar % 1 else scalar.astype(np.int64)

@@ -2,12 +2,13 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_scalar
-from jaxvlmc.counting.levels import AbstractCounts
+from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.estimators.fold import AbstractPruning
-from jaxvlmc.estimators.likelihood import gain
+from jaxvlmc.estimators.likelihood import node_gain
 
 
 class BIC(AbstractPruning):
@@ -24,11 +25,16 @@ class BIC(AbstractPruning):
     def __init__(self, penalty: Any = 1.0) -> None:
         self.penalty = as_scalar("penalty", penalty)
 
-    def edge(self, child: AnyArray, parent: AnyArray, counts: AbstractCounts) -> AnyArray:
-        return gain(child, parent, counts.xp)
+    def may_split(self, nodes: Frontier) -> np.ndarray:
+        return nodes.loss > self._price(nodes.num_symbols, nodes.positions, np)
 
-    def combine(self, total: AnyArray, counts: AbstractCounts) -> tuple[AnyArray, AnyArray]:
-        xp = counts.xp
-        positions = xp.maximum(counts.ragged[-1].sum(), 1)
-        profit = total - self.penalty * (counts.num_symbols - 1) ** 2 / 2 * xp.log(positions)
-        return profit > 0, xp.maximum(profit, 0)
+    def edge(self, counts: AbstractCounts, depth: int) -> AnyArray:
+        return node_gain(counts, depth)
+
+    def combine(self, counts: AbstractCounts, total: AnyArray) -> tuple[AnyArray, AnyArray]:
+        profit = total - self._price(counts.num_symbols, counts.totals(0)[0], counts.xp)
+        return profit > 0, counts.xp.maximum(profit, 0)
+
+    def _price(self, num_symbols: int, positions: Any, xp: Any) -> Any:
+        """The penalty on one split, which adds m - 1 leaves."""
+        return self.penalty * (num_symbols - 1) ** 2 / 2 * xp.log(xp.maximum(positions, 1))

@@ -1,6 +1,7 @@
 """An estimated tree, and the one entry point that every estimator shares."""
 
 import abc
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import equinox as eqx
@@ -8,10 +9,12 @@ import jax
 import numpy as np
 from jaxtyping import Bool
 
-from jaxvlmc.base.checks import AnyArray, as_scalar
+from jaxvlmc.base.checks import AnyArray, as_scalar, check_table, is_traced
+from jaxvlmc.chains.nodes import Word
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.levels import AbstractCounts
+from jaxvlmc.counting.levels import AbstractCounts, Frontier
+from jaxvlmc.counting.sparse import SparseCounts
 
 
 class Estimate(eqx.Module):
@@ -22,49 +25,94 @@ class Estimate(eqx.Module):
         split: For each level but the deepest, which nodes are inner nodes of the tree.
         aligned: Whether the estimator used the aligned counts, not the ragged ones.
         stats: Further numbers that the estimator reports, by name.
+        kept: For each level below the root, which nodes are in the tree. None means every child
+            of an inner node; otherwise an inner node stands for the children that it lacks.
     """
 
     counts: AbstractCounts
     split: tuple[AnyArray, ...]
     aligned: bool = eqx.field(static=True)
     stats: dict[str, AnyArray] = eqx.field(default_factory=dict)
+    kept: tuple[AnyArray, ...] | None = None
 
     @property
     def mask(self) -> Bool[AnyArray, "*batch nodes"]:
         """`split` as one array, from the root down."""
-        nothing = self.counts.xp.zeros((*self.counts.ragged[0].shape[:-2], 0), bool)
+        nothing = self.counts.xp.zeros((*self.counts.batch_shape, 0), bool)
         return self.counts.xp.concatenate([nothing, *self.split], axis=-1)
 
     @property
     def num_contexts(self) -> AnyArray:
-        """The number of leaves."""
-        return self.counts.xp.asarray(1 + (self.counts.num_symbols - 1) * self.mask.sum(axis=-1))
+        """The number of contexts: the leaves, and the inner nodes that lack a child."""
+        counts, xp = self.counts, self.counts.xp
+        if not self.kept:
+            return xp.asarray(1 + (counts.num_symbols - 1) * self.mask.sum(axis=-1))
+        nodes = sum(kept.sum(axis=-1) for kept in self.kept)
+        return xp.asarray(1 + nodes - sum(full.sum(axis=-1) for full in self._full()))
 
     @property
     def tree(self) -> ContextTree:
         """The tree, on the alphabet 0, 1, ... . Not available under a trace."""
-        if self.counts.ragged[0].ndim > 2:
-            raise ValueError("This is a batch of estimates. Take one first, as in `estimates[0]`.")
-        levels = enumerate(self.split)
-        inner = [w for k, split in levels for w in self.counts.words(k, np.flatnonzero(split))]
-        return ContextTree.from_inner(inner, self.counts.num_symbols)
+        return self.labelled_tree(self.counts.num_symbols)
+
+    def labelled_tree(self, alphabet: Any) -> ContextTree:
+        """The tree on another alphabet of the same size."""
+        self._require_single()
+        size = int(self.num_contexts)
+        check_table(
+            size * self.counts.num_symbols,
+            f"The estimated tree, of {size:,} contexts,",
+            "Lower max_depth (--max-depth), or raise the cut-off, penalty or min_count.",
+        )
+        if self.kept is None:
+            return ContextTree.from_inner(self.inner, alphabet)
+        words = {(), *self._words(self.kept, 1)} - set(self._words(self._full(), 0))
+        return ContextTree.from_words(sorted(words, key=lambda word: word[::-1]), alphabet)
+
+    @property
+    def inner(self) -> list[Word]:
+        """The nodes that are split, from the root down."""
+        self._require_single()
+        return self._words(self.split, 0)
+
+    def look_up(self, words: Sequence[Word]) -> np.ndarray:
+        """A row for each word, from the counts that selected the tree."""
+        return jax.tree.map(np.asarray, self.counts).view(self.aligned).look_up(words)
 
     def context_counts(self) -> np.ndarray:
         """The counts that selected the tree, a row for each of its contexts."""
-        counts = jax.tree.map(np.asarray, self.counts)
-        levels = counts.aligned if self.aligned else counts.ragged
-        return np.array([levels[len(word)][counts.find(word)] for word in self.tree.words])
+        return self.look_up(self.tree.words)
 
     def model(self, alphabet: Any = None, pseudocount: float = 0.5) -> VLMC:
         """The chain on the tree. Adding `pseudocount` to each count keeps all symbols possible."""
-        tree = self.tree if alphabet is None else ContextTree.from_words(self.tree.words, alphabet)
-        weights = self.context_counts() + as_scalar("pseudocount", pseudocount)
-        weights[weights.sum(axis=1) == 0] = 1
-        return VLMC(tree, weights / weights.sum(axis=1, keepdims=True))
+        tree = self.tree if alphabet is None else self.labelled_tree(alphabet)
+        return smoothed_chain(tree, self.look_up(tree.words), pseudocount)
 
     def __getitem__(self, index: Any) -> "Estimate":
         """Part of a batch."""
         return jax.tree.map(lambda leaf: leaf[index], self)
+
+    def _require_single(self) -> None:
+        if self.counts.batch_shape:
+            raise ValueError("This is a batch of estimates. Take one first, as in `estimates[0]`.")
+
+    def _full(self) -> list[AnyArray]:
+        """For each level but the deepest, which nodes keep all their children."""
+        return [
+            self.counts.sum_children(depth, kept.astype(np.int32)) == self.counts.num_symbols
+            for depth, kept in enumerate(self.kept or (), 1)
+        ]
+
+    def _words(self, masks: Sequence[AnyArray], first_depth: int) -> list[Word]:
+        levels = enumerate(masks, first_depth)
+        return [word for k, mask in levels for word in self.counts.words(k, np.flatnonzero(mask))]
+
+
+def smoothed_chain(tree: ContextTree, rows: np.ndarray, pseudocount: float) -> VLMC:
+    """Add `pseudocount` to each count and normalise. A row of zeros becomes uniform."""
+    weights = rows + as_scalar("pseudocount", pseudocount, 0, 2.0**53)
+    weights[weights.sum(axis=1) == 0] = 1
+    return VLMC(tree, weights / weights.sum(axis=1, keepdims=True))
 
 
 class AbstractEstimator(eqx.Module):
@@ -72,17 +120,28 @@ class AbstractEstimator(eqx.Module):
 
     name: ClassVar[str]
     """What `--method` calls it."""
+    aligned: ClassVar[bool] = True
+    """Whether it reads aligned counts, not ragged ones."""
+
+    def may_split(self, nodes: Frontier) -> np.ndarray:
+        """Which nodes could be inner nodes. Sparse counts grow only below these."""
+        return nodes.totals > 0
 
     @abc.abstractmethod
     def select(self, counts: AbstractCounts) -> Estimate:
         """The estimate, computed in the array namespace of `counts`."""
 
 
-def estimate(counts: AbstractCounts, estimator: AbstractEstimator) -> Estimate:
+def estimate(counts: AbstractCounts | SparseCounts, estimator: AbstractEstimator) -> Estimate:
     """Choose a tree from the counts of one sample. For a batch of counts, use `jax.vmap`."""
-    if counts.ragged[0].ndim > 2:
+    if isinstance(counts, SparseCounts):
+        if is_traced(estimator):
+            raise ValueError("Sparse counts do not work under jit or vmap. Loop over estimators.")
+        estimator = jax.tree.map(np.asarray, estimator)
+        counts = counts.grow(estimator.aligned, estimator.may_split)
+    if counts.batch_shape:
         raise ValueError("These counts are a batch. Map `estimate` over them with jax.vmap.")
-    if counts.xp is np:
+    if counts.xp is np and not is_traced(estimator):
         return jax.tree.map(np.asarray, estimator).select(counts)
     return _select(estimator, counts)
 

@@ -5,26 +5,53 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.counting.levels import AbstractCounts
+
+
+def share(counts: AbstractCounts, depth: int) -> AnyArray:
+    """Each node's count as a fraction of its parent's."""
+    above = counts.totals(depth - 1)
+    return counts.totals(depth) / counts.from_parent(depth, counts.xp.where(above > 0, above, 1))
 
 
 def gain(child: AnyArray, parent: AnyArray, xp: Any) -> AnyArray:
-    """What each child's symbols gain in log-likelihood under its own law over its parent's.
+    """What each row of `child` gains in log-likelihood under its own law over its parent's."""
+    above = parent.sum(axis=-1, keepdims=True)
+    fraction = child.sum(axis=-1, keepdims=True) / xp.where(above > 0, above, 1)
+    return _gain_terms(child, parent * fraction, xp).sum(axis=-1)
 
-    With e the counts that the parent's law expects, this is sum_a c log(c / e). The terms
-    c - e add to zero; subtracting them leaves terms that are small where c is close to e, so
-    the error does not grow with the counts.
+
+def node_gain(counts: AbstractCounts, depth: int) -> AnyArray:
+    """The `gain` of each node at a depth, from only the cells that are stored."""
+    xp, fraction, parent = counts.xp, share(counts, depth), counts.parent_cells(depth)
+    expected = parent * counts.to_cells(depth, fraction)
+    total = counts.sum_cells(depth, _gain_terms(counts.cells(depth), expected, xp))
+    if counts.num_absent(depth) is None:
+        return total
+    # Each cell that is not stored has c = 0, so its term is e.
+    above = counts.from_parent(depth, counts.totals(depth - 1))
+    absent = above - counts.sum_cells(depth, parent)
+    return total + fraction * absent * (absent > 1e-13 * above)
+
+
+def _gain_terms(child: AnyArray, expected: AnyArray, xp: Any) -> AnyArray:
+    """c log(c / e) - (c - e), with e the count that the parent's law expects.
+
+    The terms c - e add to zero over a row; subtracting them leaves terms that are small where c
+    is close to e, so the error does not grow with the counts.
     """
-    share = child.sum(axis=-1, keepdims=True) / xp.maximum(parent.sum(axis=-1, keepdims=True), 1)
-    expected = parent * share
-    excess = child - expected
-    ratio = xp.where(child > 0, excess, 0) / xp.where(child > 0, expected, 1)
-    terms = child * xp.log1p(ratio) - excess
-    same = abs(excess) <= 2 * xp.finfo(expected.dtype).eps * expected
-    return xp.where(same, 0, terms).sum(axis=-1)
+    excess, seen = child - expected, child > 0
+    terms = child * xp.log1p(excess * seen / (expected + ~seen)) - excess
+    return terms * (abs(excess) > 2 * xp.finfo(expected.dtype).eps * expected)
 
 
-def max_log_likelihood(rows: np.ndarray) -> float:
-    """The sum over rows of sum_a c log(c / sum c)."""
-    totals = np.broadcast_to(rows.sum(axis=-1, keepdims=True), rows.shape)
-    seen = rows > 0
-    return float((rows[seen] * np.log(rows[seen] / totals[seen])).sum())
+def tie_width(values: AnyArray, xp: Any) -> float:
+    """Scores of about 1 that are closer than this differ only by rounding."""
+    return max(256 * float(xp.finfo(values.dtype).eps), 1e-10)
+
+
+def log_likelihood(rows: np.ndarray, laws: np.ndarray | None = None) -> float:
+    """The sum of c log p over counts, with p the rows of `laws` normalised, or their own."""
+    laws, seen = rows if laws is None else laws, rows > 0
+    totals = np.broadcast_to(laws.sum(axis=-1, keepdims=True), rows.shape)
+    return float((rows[seen] * np.log(laws[seen] / totals[seen])).sum())

@@ -2,10 +2,11 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_scalar
-from jaxvlmc.counting.levels import AbstractCounts
+from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.estimators.fold import AbstractPruning
 
 
@@ -32,14 +33,27 @@ class Threshold(AbstractPruning):
         self.delta = as_scalar("delta", delta, 0, 1)
         self.min_count = as_scalar("min_count", min_count)
 
-    def edge(self, child: AnyArray, parent: AnyArray, counts: AbstractCounts) -> AnyArray:
+    def may_split(self, nodes: Frontier) -> np.ndarray:
+        # Below a node that occurs once, only an unseen word can differ from its parent.
+        m = nodes.num_symbols
+        gap = (nodes.totals + 1) / (nodes.totals + m) - 1 / m
+        lone = (self.min_count == 0) & (gap > self.delta)
+        return (nodes.totals >= self.min_count) & (nodes.repeated | lone)
+
+    def edge(self, counts: AbstractCounts, depth: int) -> AnyArray:
+        return counts.map_rows(depth, lambda child, parent: self._differs(child, parent, counts.xp))
+
+    def unseen(self, counts: AbstractCounts, depth: int) -> Any:
+        return counts.map_rows(depth - 1, lambda row, _: self._differs(0 * row, row, counts.xp))
+
+    def combine(self, counts: AbstractCounts, total: AnyArray) -> tuple[AnyArray, AnyArray]:
+        return total > 0, total
+
+    def _differs(self, child: AnyArray, parent: AnyArray, xp: Any) -> AnyArray:
         gap = abs(_smoothed(child) - _smoothed(parent)).max(axis=-1)
         # Small counts often give Delta = delta exactly, which rounding must not turn into a split.
-        exceeds = gap > self.delta + 2 * counts.xp.finfo(gap.dtype).eps
+        exceeds = gap > self.delta + 2 * xp.finfo(gap.dtype).eps
         return (exceeds & (child.sum(axis=-1) >= self.min_count)).astype(gap.dtype)
-
-    def combine(self, total: AnyArray, counts: AbstractCounts) -> tuple[AnyArray, AnyArray]:
-        return total > 0, total
 
 
 def _smoothed(rows: AnyArray) -> AnyArray:

@@ -60,6 +60,6 @@ def test_bad_input():
     with pytest.raises(ValueError, match="symbol 2 at position 1"):
         jv.count([0, 2], 2, 1)
     with pytest.raises(ValueError, match=r"too large for memory.*Lower max_depth"):
-        jv.count([0], 4, 20)
+        jv.count([0], 4, 20, sparse=False)
     with pytest.raises(ValueError, match="vmap"):
         jv.count([[0, 1]], 2, 1)

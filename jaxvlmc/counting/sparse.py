@@ -1,0 +1,129 @@
+"""Counts for deep trees and large alphabets, whose memory follows the data."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jaxvlmc.base.checks import MAX_LENGTH, as_size
+from jaxvlmc.chains.nodes import Word
+from jaxvlmc.counting.levels import Frontier, as_weight, check_addable
+from jaxvlmc.counting.positions import add_up, group, reaches
+from jaxvlmc.counting.trie import Level, Trie
+
+MAX_CELLS = 2**26
+"""The most pairs of a context and a next symbol that sparse counts hold, at about 50 bytes each."""
+
+MAX_SYMBOLS = 2**18
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class SparseCounts:
+    """Counts that are kept as the sample itself, and tabulated when an estimator reads them.
+
+    Only contexts that occur are tabulated, and none below a node that the estimator could never
+    split. Counts add with `+`, and `*` weights them. They live on the host, so do not trace.
+
+    Attributes:
+        x: The symbols, ending with a gap.
+        weights: The weight of each position, or None for 1.
+    """
+
+    x: np.ndarray
+    weights: np.ndarray | None
+    num_symbols: int
+    max_depth: int
+
+    def __post_init__(self) -> None:
+        as_size("The number of symbols", self.num_symbols, 1, MAX_SYMBOLS)
+        as_size("The length of the counted data", len(self.x), 1, MAX_LENGTH)
+
+    def __add__(self, other: Any) -> "SparseCounts":
+        check_addable(self, other)
+        weights = None
+        if self.weights is not None or other.weights is not None:
+            weights = np.concatenate([self._all_weights(), other._all_weights()])
+        return dataclasses.replace(self, x=np.concatenate([self.x, other.x]), weights=weights)
+
+    def __mul__(self, weight: Any) -> "SparseCounts":
+        return dataclasses.replace(self, weights=self._all_weights() * as_weight(weight))
+
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # so that a NumPy number on the left defers to `__rmul__`
+
+    def __repr__(self) -> str:
+        total = self._all_weights()[self.x >= 0].sum()
+        return (
+            f"SparseCounts(positions={total:,.12g}, num_symbols={self.num_symbols}, "
+            f"max_depth={self.max_depth})"
+        )
+
+    def look_up(self, words: Sequence[Word]) -> np.ndarray:
+        """A row of ragged counts for each context."""
+        deepest = as_size("A context's length", max(map(len, words), default=0), 0, self.max_depth)
+        shallow = dataclasses.replace(self, max_depth=deepest)
+        return shallow.grow(False, lambda nodes: nodes.totals > 0).look_up(words)
+
+    def grow(self, aligned: bool, may_split: Callable[[Frontier], np.ndarray]) -> Trie:
+        """Tabulate from the root down, counting the children of the nodes that `may_split`."""
+        x, m = self.x, self.num_symbols
+        times = np.flatnonzero(reaches(x, self.max_depth) == self.max_depth if aligned else x >= 0)
+        parents, cells = np.zeros(1, np.int64), np.zeros(len(times), np.int32)
+        keys, levels = x[times].astype(np.int64), []
+        for depth in range(self.max_depth + 1):
+            above = levels[-1].cells[cells] if levels else None
+            level, cells = self._tabulate(times, keys, parents, above)
+            levels.append(level)
+            _check_size(levels)
+            if depth == self.max_depth:
+                break
+            chosen = may_split(_frontier(level, cells, m, float(levels[0].totals[0])))
+            parents, older = np.flatnonzero(chosen), x[times - (depth + 1)]
+            stays = chosen[level.cell_node][cells] & (older >= 0)
+            if not stays.all():
+                times, cells, older = times[stays], cells[stays], older[stays]
+            base = (np.cumsum(chosen) - 1)[level.cell_node] * m * m + level.cell_symbol
+            keys = base[cells] + older * np.int64(m)
+        return Trie(tuple(levels), x, self.weights, m, aligned)
+
+    def _tabulate(
+        self, times: np.ndarray, keys: np.ndarray, parents: np.ndarray, above: np.ndarray | None
+    ) -> tuple[Level, np.ndarray]:
+        """A level and each position's cell, from keys that spell (parent, older, next)."""
+        m = self.num_symbols
+        distinct, cells = group(keys, len(parents) * m * m)
+        counts = add_up(cells, None if self.weights is None else self.weights[times], len(distinct))
+        cell_key, cell_symbol = np.divmod(distinct, m)
+        new = np.diff(cell_key, prepend=-1) > 0
+        first, cell_node = np.flatnonzero(new), np.cumsum(new, dtype=np.int32) - 1
+        parent_cells = np.zeros_like(counts)
+        if above is None:  # the root exists even with no data
+            node_keys, first = parents, parents
+        else:
+            node_keys = parents[cell_key[first] // m] * m + cell_key[first] % m
+            parent_cells[cells] = above
+        totals, bounds = add_up(cell_node, counts, len(first)), np.r_[first, len(counts)]
+        symbols = cell_symbol.astype(np.int32)
+        return Level(node_keys, totals, bounds, cell_node, symbols, counts, parent_cells), cells
+
+    def _all_weights(self) -> np.ndarray:
+        return np.ones(len(self.x), np.int64) if self.weights is None else self.weights
+
+
+def _frontier(level: Level, cells: np.ndarray, num_symbols: int, positions: float) -> Frontier:
+    size, seen = len(level.keys), level.cells > 0
+    odds = np.divide(level.totals[level.cell_node], level.cells, np.ones(len(seen)), where=seen)
+    loss = add_up(level.cell_node, level.cells * np.log(odds), size)
+    repeated = add_up(level.cell_node, add_up(cells, None, len(seen)), size) > 1
+    return Frontier(level.totals, loss, repeated, num_symbols, positions)
+
+
+def _check_size(levels: list[Level]) -> None:
+    cells = sum(len(level.cells) for level in levels)
+    if cells > MAX_CELLS:
+        raise ValueError(
+            f"The counts are too large for memory: to depth {len(levels) - 1} they need "
+            f"{cells:,} entries, and the limit is {MAX_CELLS:,}. Lower max_depth (--max-depth) to "
+            f"{len(levels) - 2}, or raise the estimator's min_count if it has one."
+        )

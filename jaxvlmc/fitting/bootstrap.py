@@ -1,0 +1,109 @@
+"""The parametric bootstrap: refit samples of the fitted chain, and see which nodes come back."""
+
+from collections import Counter
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxvlmc.base.checks import AnyArray, as_size
+from jaxvlmc.base.progress import progress_bar
+from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
+from jaxvlmc.chains.machine import Machine, draw_index
+from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.counting.positions import count_reaching, reaches
+from jaxvlmc.estimators.estimate import AbstractEstimator, estimate
+from jaxvlmc.fitting.selection import counts_for
+from jaxvlmc.io.dataset import Dataset
+
+_MAX_POSITIONS = 10**8
+_SYMBOLS_PER_CHUNK = 2**22
+
+
+class Imitation(eqx.Module):
+    """Draw data of the same shape: keep `x` where `given`, and simulate the rest."""
+
+    machine: Machine
+    x: AnyArray
+    given: AnyArray
+
+    def __call__(self, key: jax.Array) -> jax.Array:
+        initial, next_state, probs = map(jnp.asarray, jax.tree.leaves(self.machine))
+
+        def step(state: jax.Array, item: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+            time, old, given = item
+            drawn = draw_index(probs[state], jax.random.fold_in(key, time))
+            symbol = jnp.where(given, old, drawn.astype(old.dtype))
+            return jnp.where(symbol < 0, start, next_state[state, symbol]), symbol
+
+        start = initial.argmax().astype(next_state.dtype)
+        times = jnp.arange(len(self.x), dtype=jnp.int32)
+        return lax.scan(step, start, (times, self.x, self.given))[1]
+
+
+def node_stability(
+    model: VLMC,
+    dataset: Dataset,
+    estimator: AbstractEstimator,
+    max_depth: int,
+    replicates: Any,
+    key: jax.Array,
+    progress: bool | None,
+) -> Any:
+    """The table that `Fit.bootstrap` describes."""
+    import pandas as pd
+
+    replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
+    imitate, present, split = imitation(model, dataset), Counter(), Counter()
+    width = max(1, _SYMBOLS_PER_CHUNK // len(imitate.x))
+    with progress_bar("Bootstrap", replicates, progress) as advance:
+        for _, samples in run_chunks(imitate, split_evenly(range(replicates), width), key, width):
+            for x in samples:
+                counts = counts_for(estimator, x, None, model.num_symbols, max_depth)
+                tree = estimate(counts, estimator).tree
+                present.update(tree.inner.union(tree.words))
+                split.update(tree.inner)
+                advance(1)
+    roles = dict.fromkeys(model.tree.words, "leaf") | dict.fromkeys(model.tree.inner, "inner")
+    words = sorted({*roles, *present}, key=lambda word: word[::-1])
+    return pd.DataFrame(
+        {
+            "node": [model.alphabet.format(word) for word in words],
+            "depth": [len(word) for word in words],
+            "fitted": [roles.get(word, "absent") for word in words],
+            "present": [present[word] / replicates for word in words],
+            "split": [split[word] / replicates for word in words],
+        }
+    )
+
+
+def imitation(model: VLMC, dataset: Dataset) -> Imitation:
+    """A sampler of records with the data's lengths, gaps and first symbols.
+
+    Records need not begin in the stationary law, so each stretch keeps as many symbols as the tree
+    is high. At least half the positions are simulated, even if that keeps fewer.
+    """
+    x = _unweighted(dataset)
+    positions = count_reaching(x, None, model.tree.height)
+    kept = int((2 * positions[1:] >= positions[0]).sum())
+    return Imitation(model.machine(), x, reaches(x, kept) < kept)
+
+
+def _unweighted(dataset: Dataset) -> np.ndarray:
+    """The joined records, each as many times as its weight."""
+    x, sizes = dataset.joined(), dataset.lengths + 1
+    copies = np.ones(len(sizes), int) if dataset.weights is None else dataset.weights
+    if copies.dtype.kind == "f":
+        raise ValueError("The bootstrap simulates whole records. Round the weights to integers.")
+    if (total := copies @ sizes.astype(float)) > _MAX_POSITIONS + len(sizes):
+        raise ValueError(
+            f"The bootstrap would simulate {total:,.0f} positions for each replicate, and its "
+            f"limit is {_MAX_POSITIONS:,}. Fit a part of the data."
+        )
+    if dataset.weights is None:
+        return x
+    starts, sizes = np.repeat(np.cumsum(sizes) - sizes, copies), np.repeat(sizes, copies)
+    return x[np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)]

@@ -1,0 +1,154 @@
+"""What `fit` returns."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxvlmc.base.checks import as_scalar
+from jaxvlmc.chains.tree import ContextTree
+from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.estimators.bayes import Bayes
+from jaxvlmc.estimators.estimate import AbstractEstimator
+from jaxvlmc.fitting import conventions, scoring
+from jaxvlmc.fitting.bootstrap import node_stability
+from jaxvlmc.fitting.posterior import Posterior
+from jaxvlmc.fitting.selection import weighted_symbols
+from jaxvlmc.io.dataset import Dataset
+from jaxvlmc.io.model_file import model_document
+
+_FURTHER_STATS = {
+    "aic": "AIC: {:,.2f}",
+    "bic": "BIC: {:,.2f}",
+    "cutoff": "cut-off: {:.5g}",
+    "penalty": "penalty constant: {:.4g}",
+    "log_evidence": "log-evidence: {:,.2f}",
+    "posterior": "posterior: {:.4g}",
+}
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted chain.
+
+    Attributes:
+        model: The chain. By default, its probabilities add 1/2 to each count.
+        counts: The counts that selected the tree, a row for each context.
+        stats: `max_depth`, `positions_used`, `log_likelihood`, `parameters`, `aic`, `bic`,
+            `depth_limit_reached`, and what the estimator reports.
+        estimator: The rule that chose the tree.
+        data: What it was fitted to.
+    """
+
+    model: VLMC
+    counts: np.ndarray
+    stats: dict[str, Any]
+    estimator: AbstractEstimator | None = dataclasses.field(default=None, kw_only=True)
+    data: Dataset | None = dataclasses.field(default=None, kw_only=True)
+
+    @property
+    def tree(self) -> ContextTree:
+        return self.model.tree
+
+    @functools.cached_property
+    def posterior(self) -> Posterior:
+        """The law of the tree, for a fit by `Bayes`."""
+        if not isinstance(self.estimator, Bayes):
+            raise ValueError("Only a fit by jv.Bayes() has a posterior.")
+        return Posterior(self._inputs()[0], self.estimator, self.stats["max_depth"])
+
+    def to_frame(self, confidence: float = 0.95) -> Any:
+        """A DataFrame with a row for each context and next symbol.
+
+        The columns are `context`, `depth`, `total` (the context's count), `symbol`, `count`,
+        `probability`, `low` and `high`. The interval is that of the Dirichlet(1/2) posterior,
+        given the tree, widened if need be to hold the probability and the observed frequency.
+        """
+        import pandas as pd
+        from scipy.special import betaincinv
+
+        tail = (1 - float(as_scalar("confidence", confidence, 0, 1))) / 2
+        m, alphabet, words = self.model.num_symbols, self.model.alphabet, self.tree.words
+        counts, probs = self.counts.ravel(), np.asarray(self.model.probs).ravel()
+        totals = np.repeat(self.counts.sum(axis=1), m)
+        frequency = np.divide(counts, totals, probs.astype(float), where=totals > 0)
+        others = np.maximum(totals - counts, 0) + (m - 1) / 2
+        ends = [probs, frequency] + [
+            betaincinv(counts + 0.5, others, q) for q in (tail, 1 - tail) if m > 1
+        ]
+        return pd.DataFrame(
+            {
+                "context": np.repeat(np.array([alphabet.format(w) for w in words], object), m),
+                "depth": np.repeat([len(word) for word in words], m),
+                "total": totals,
+                "symbol": list(alphabet) * len(words),
+                "count": counts,
+                "probability": probs,
+                "low": np.min(ends, axis=0),
+                "high": np.max(ends, axis=0),
+            }
+        )
+
+    def likelihood(self, convention: str | None = None) -> conventions.Likelihood:
+        """The maximum log-likelihood of the data, with its AIC and BIC.
+
+        Args:
+            convention: How to treat the first symbols of a record: "aligned" (as BCT does),
+                "extended", "truncated" or "specific" (mixvlmc), or "own" (VLMC). By default, as in
+                `stats`: "extended" for `Threshold` and `KLPruning`, and otherwise "aligned".
+        """
+        data, estimator = self._inputs()
+        convention = convention or ("aligned" if estimator.aligned else "extended")
+        x, weights = weighted_symbols(data)
+        return conventions.likelihood(self.tree, x, weights, self.stats["max_depth"], convention)
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        """The law of each symbol of labelled data given those before it, record after record.
+
+        Append a gap to a record to get the law of its next symbol.
+        """
+        return scoring.predictions(self.model, Dataset.of(data, self.model.alphabet))
+
+    def log_loss(self, data: Any) -> float:
+        """Minus the log-probability of held-out data under `model`, in nats per symbol."""
+        dataset = Dataset.of(data, self.model.alphabet)
+        return scoring.mean_loss(dataset, scoring.record_log_probs(self.model, dataset))
+
+    def bootstrap(self, replicates: int = 200, *, key: jax.Array, progress: Any = None) -> Any:
+        """Refit samples of `model` that have the data's shape, by the same estimator and depth.
+
+        Returns a DataFrame with a row for each node of any of the trees: `node`, `depth`, `fitted`
+        ("inner", "leaf" or "absent" in this fit), and the fractions of the refits in which it is
+        `present` and in which it is `split`.
+        """
+        depth = self.stats["max_depth"]
+        return node_stability(self.model, *self._inputs(), depth, replicates, key, progress)
+
+    def document(self) -> dict[str, Any]:
+        """The model file, with each context's counts and the fit's `stats`."""
+        document = model_document(self.model)
+        for entry, counts in zip(document["contexts"], self.counts.tolist(), strict=True):
+            entry["counts"] = counts
+        return document | {"stats": self.stats}
+
+    def __repr__(self) -> str:
+        stats, model = self.stats, self.model
+        rows = zip(self.tree.words, self.counts.sum(axis=1), model.probs, strict=True)
+        cells = {word: [f"{n:,.12g}", *(f"{p:.4f}" for p in probs)] for word, n, probs in rows}
+        lines = [
+            f"contexts: {len(self.tree):,}; height: {self.tree.height}; depth searched: "
+            f"{stats['max_depth']}; positions used: {stats['positions_used']:,.12g}; "
+            f"log-likelihood: {stats['log_likelihood']:,.2f}",
+            "; ".join(form.format(stats[k]) for k, form in _FURTHER_STATS.items() if k in stats),
+            self.tree.draw(["count", *(f"P({label})" for label in model.alphabet)], cells),
+        ]
+        if stats["depth_limit_reached"]:
+            lines.append("The tree reaches the depth limit. A larger one may find more.")
+        return "\n".join(filter(None, lines))
+
+    def _inputs(self) -> tuple[Dataset, AbstractEstimator]:
+        if self.data is None or self.estimator is None:
+            raise ValueError("This fit does not keep its data and estimator, so it cannot do that.")
+        return self.data, self.estimator

@@ -1,0 +1,84 @@
+"""From a data set to an estimate: the default depth, the storage of counts, and the call."""
+
+from typing import Any
+
+import numpy as np
+
+from jaxvlmc.base.checks import as_size
+from jaxvlmc.counting.dense import MAX_DEPTH, Counts
+from jaxvlmc.counting.host import count_on_host
+from jaxvlmc.counting.positions import count_reaching
+from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, estimate
+from jaxvlmc.estimators.kl import KLPruning
+from jaxvlmc.estimators.threshold import Threshold
+from jaxvlmc.fitting.smc import SmallestMaximizer
+from jaxvlmc.io.dataset import Dataset
+
+_DEEPEST_DEFAULT = 10
+_KL_DEFAULT = 100
+
+
+def weighted_symbols(dataset: Dataset) -> tuple[np.ndarray, np.ndarray | None]:
+    """The records joined by gaps, and each position's weight. Records of weight 0 are gaps."""
+    x = dataset.joined()
+    if dataset.weights is None:
+        return x, None
+    weights = np.repeat(dataset.weights, dataset.lengths + 1)
+    if (total := weights.sum(dtype=float)) >= 2.0**62:
+        raise ValueError(f"The weighted data hold {total:.3g} positions. Scale the weights down.")
+    return np.where(weights > 0, x, -1), weights
+
+
+def choose_depth(dataset: Dataset, estimator: Any, max_depth: Any) -> int:
+    """The depth given or the estimator's default, once it is known to leave something to count."""
+    if not isinstance(estimator, AbstractEstimator):
+        raise ValueError(f"The estimator must be an instance, such as jv.BIC(), not {estimator!r}.")
+    x, weights = weighted_symbols(dataset)
+    if max_depth is None:
+        if isinstance(estimator, Threshold):
+            raise ValueError(
+                "The threshold estimator's tree depends on its depth. Give max_depth (--max-depth)."
+            )
+        ragged = isinstance(estimator, KLPruning)
+        max_depth = _KL_DEFAULT if ragged else default_depth(x, len(dataset.alphabet), weights)
+    max_depth = as_size("max_depth", max_depth, 0, MAX_DEPTH)
+    positions = count_reaching(x, weights, max_depth)
+    if not positions[0]:
+        raise ValueError("The records of positive weight hold no symbols.")
+    if estimator.aligned and not positions[-1]:
+        raise ValueError(
+            f"No stretch of the data is longer than the depth {max_depth}, so nothing can be "
+            "counted. Lower max_depth (--max-depth)."
+        )
+    if weights is not None and positions[-1 if estimator.aligned else 0] <= 1:
+        raise ValueError(
+            "Weights count how often a record occurs, but the counted positions weigh no more "
+            "than 1 in all. Scale the weights so that they sum to the number of records."
+        )
+    return max_depth
+
+
+def default_depth(x: np.ndarray, num_symbols: int, weights: np.ndarray | None = None) -> int:
+    """The largest depth up to min(10, log_m n) that keeps at least half the positions."""
+    kept = count_reaching(x, weights, _DEEPEST_DEFAULT).tolist()
+    return sum(num_symbols**k <= kept[0] <= 2 * kept[k] for k in range(1, len(kept)))
+
+
+def counts_for(
+    estimator: AbstractEstimator,
+    x: np.ndarray,
+    weights: np.ndarray | None,
+    num_symbols: int,
+    max_depth: int,
+) -> Counts | SparseCounts:
+    """Counts on the host, in a form that the estimator can read."""
+    if isinstance(estimator, SmallestMaximizer):  # it resamples the sequence itself
+        return SparseCounts(x, weights, num_symbols, max_depth)
+    return count_on_host(x, weights, num_symbols, max_depth)
+
+
+def select(dataset: Dataset, estimator: AbstractEstimator, max_depth: int) -> Estimate:
+    """Count and estimate with NumPy, in 64 bits."""
+    counts = counts_for(estimator, *weighted_symbols(dataset), len(dataset.alphabet), max_depth)
+    return estimate(counts, estimator)
