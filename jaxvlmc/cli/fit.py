@@ -1,21 +1,20 @@
 """`jaxvlmc fit`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jaxvlmc.chains.printing import printable
-from jaxvlmc.cli import methods, options
+from jaxvlmc.cli import methods, options, reading
 from jaxvlmc.fitting.fit import fit as run_fit
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.model_file import to_json
-from jaxvlmc.io.sequences import read_sequences
 
 
+@reading.with_file_options
 def fit(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Plain text or FASTA.")],
+    file: reading.File,
+    how: reading.FileOptions,
     method: Annotated[
         str, typer.Option(metavar="M", help=", ".join(methods.METHODS) + ".")
     ] = "bic",
@@ -23,23 +22,20 @@ def fit(
     delta: methods.Delta = None,
     min_count: methods.MinCount = None,
     penalty: methods.Penalty = None,
-    alphabet: Annotated[
-        str | None, typer.Option(metavar="A,B,..", help="The labels, in order.")
-    ] = None,
+    cutoff: methods.Cutoff = None,
+    alphabet: reading.Labels = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model file.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Estimate the context tree of the sequences in a file."""
-    estimator, *others = methods.make_estimators(method, delta, min_count, penalty)
+    estimator, *others = methods.make_estimators(method, delta, min_count, penalty, cutoff)
     if others:
         raise ValueError("fit takes one method and one delta. Only study compares several.")
-    if output is not None and output.exists() and output.samefile(file):
+    if output is not None and output.exists() and file.exists() and output.samefile(file):
         raise ValueError(f"-o {output} would overwrite the data. Choose another name.")
-    labels = None if alphabet is None else [label.strip() for label in alphabet.split(",")]
-    dataset = read_sequences(file, labels)
-    print(printable(f"Read {file}. {dataset}"), file=sys.stderr if as_json else sys.stdout)
+    dataset = how.read(file, reading.label_list(alphabet), quiet=as_json)
     fitted = run_fit(dataset, estimator, max_depth=max_depth)
     if output is not None:
         write_atomically(output, to_json(fitted.document()).encode())

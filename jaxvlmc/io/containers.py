@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.alphabet import Alphabet, label_of
+from jaxvlmc.io.cleaning import clean
+from jaxvlmc.io.columns import table_records
+from jaxvlmc.io.options import Options
 from jaxvlmc.io.records import Records
 from jaxvlmc.io.spelling import NUMBER, SAMPLE, spell_records
+from jaxvlmc.io.tables import Table
 
 _FEW_WORDS = 12
 
@@ -44,10 +48,13 @@ def _from_text(text: str, alphabet: Alphabet | None) -> Records:
 def _from_frame(frame: Any, alphabet: Alphabet | None) -> Records:
     if frame.shape[1] == 1:
         return _from_array(frame.iloc[:, 0], alphabet)
-    raise ValueError(
-        "Say where this table's sequences are: frame['state'] for one column, "
-        "frame.groupby('id')['state'] for a record per id, frame.to_numpy() for one per row."
-    )
+    options = Options(alphabet, case="keep")
+    try:
+        return clean(table_records(Table.of_frame(frame), options), options, typed=False)
+    except ValueError as error:
+        raise ValueError(
+            f"{error} In Python, options go to jaxvlmc.io.read_sequences(frame, column=...)."
+        ) from None
 
 
 def _from_array(array: Any, alphabet: Alphabet | None) -> Records:

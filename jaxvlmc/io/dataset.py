@@ -82,6 +82,24 @@ class Dataset:
         spans = map(slice, (ends - self.lengths).tolist(), ends.tolist())
         return tuple(map(self._symbols.__getitem__, spans))
 
+    def record(self, name: str | int) -> "Dataset":
+        """One record, by its name or by its number counted from 1, with the whole's alphabet."""
+        names, key = list(self.names or ()), str(name)
+        if names.count(key) > 1:
+            raise ValueError(f"{names.count(key)} records are named {key!r}. Give a number.")
+        index = names.index(key) if key in names else int(key) - 1 if key.isdecimal() else -1
+        if not 0 <= index < len(self.lengths):
+            example = f"a name such as {names[0]!r}, or " if names else ""
+            raise ValueError(
+                f"There is no record {key!r}. Give {example}a number from 1 to {len(self.lengths)}."
+            )
+        start = int(self.lengths[:index].sum()) + index
+        symbols = self._symbols[start : start + self.lengths[index] + 1]
+        part = slice(index, index + 1)
+        return Dataset(
+            symbols, self.alphabet, self.lengths[part], None, names[part] or None, self.layout
+        )
+
     def joined(self) -> np.ndarray:
         """All records in one read-only array of the narrowest type, with a gap after each."""
         return self._symbols
@@ -105,7 +123,8 @@ def _infer_alphabet(records: Records) -> Alphabet:
             )
     check_label_count(len(seen))
     if records.order is not None:
-        return Alphabet(label for label in map(label_of, records.order) if label in seen)
+        ranked = [label for label in map(label_of, records.order) if label in seen]
+        return Alphabet(ranked + sorted(filter(None, seen.keys() - set(ranked))))
     return Alphabet.infer(seen)
 
 

@@ -2,23 +2,40 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
 
 from jaxvlmc.base.alphabet import Coded
 
+MAX_PIECES = 5 * 10**7
+"""The most lines, cells or separated symbols in a file. Each is a Python string for a moment."""
+
+
+def check_pieces(count: int, what: str) -> None:
+    if count > MAX_PIECES:
+        raise ValueError(
+            f"The file holds about {count:,} {what}, and the limit is {MAX_PIECES:,}. Use a part, "
+            "or write each symbol as one character with nothing between them."
+        )
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Records:
-    """Records of these `lengths`. `order`, if known, is how the labels sort."""
+    """Records of these `lengths`. `order`, if known, is how the labels sort.
+
+    `spelt` says that the labels are the characters of strings. Labels in `exact` were quoted
+    as strings, so they are not numbers whatever they look like.
+    """
 
     labels: Coded
     lengths: np.ndarray
     names: Sequence[str] | None = None
     weights: np.ndarray | None = None
     order: Sequence[Any] | None = None
+    spelt: bool = False
+    exact: frozenset[str] = frozenset()
     layout: str = ""
 
     @classmethod
@@ -37,10 +54,19 @@ class Records:
             whole = np.concatenate(parts)
         else:
             whole = list(itertools.chain.from_iterable(parts))
-        return cls(Coded.of(whole), np.fromiter(map(len, parts), np.int64, len(parts)))
+        lengths = np.fromiter(map(len, parts), np.int64, len(parts))
+        return cls(Coded.of(whole), lengths, spelt=kinds == {str})
 
     def replace(self, **changes: Any) -> "Records":
         return dataclasses.replace(self, **changes)
+
+    def noting(self, *notes: str) -> "Records":
+        """The same records, with more said about how they were read."""
+        return self.replace(layout="; ".join(filter(None, [self.layout, *notes])))
+
+    def noting_missing(self, values: Set[str]) -> "Records":
+        listed = ", ".join(sorted(values - {""}))
+        return self.noting(listed and f"{listed} read as missing")
 
     def place(self, index: int) -> str:
         """Where an entry of `labels` lies, for a message. Positions count from 0."""

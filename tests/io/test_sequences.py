@@ -1,19 +1,237 @@
+import gzip
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 
 import jaxvlmc as jv
+from jaxvlmc.io import records, sequences
+
+RNG = np.random.default_rng(0)
+BITS = "".join(RNG.choice(list("01"), 200))
+WEATHER = RNG.choice(["dry", "wet"], 40).tolist()
+PROSE = "it was the best of times it was the worst of times it was the age of wisdom and of folly "
+PROSE += "we had everything before us we had nothing"
 
 
-def read(tmp_path, text, alphabet=None):
-    (tmp_path / "data").write_bytes(text.encode())
-    dataset = jv.io.read_sequences(tmp_path / "data", alphabet)
-    return ["".join(label or "." for label in dataset.alphabet.decode(r)) for r in dataset.records]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0101",
+        "0101\r\n",
+        "0101\r",
+        "\ufeff0101\n\n",
+        "0 1 0 1",
+        "0,1,0,1,\n",
+        "0; 1; 0; 1",
+        "0\t1\t0\t1",
+        "0>1>0>1",
+        "0\n1\n\n0\n1\n",
+        "0.0\n1.0\n0.0\n1.0\n",
+        "0.000e+00\n1.000e+00\n0.000e+00\n1.000e+00\n",
+        "rain\n0\n1\n0\n1\n",
+        '"x"\n"0"\n"1"\n"0"\n"1"\n',
+        "# seed 4\n0101\n",
+        "[0, 1, 0, 1]",
+        '[\n  "0",\n  "1",\n  "0",\n  "1"\n]\n',
+    ],
+)
+@pytest.mark.parametrize("name", ["data.txt", "data.csv"])
+def test_one_record_however_it_is_saved(read, text, name):
+    assert read(text, name) == ["0101"]
 
 
-@pytest.mark.parametrize("text", ["0101", "0101\r\n", "\ufeff0101\n\n", "0 1 0 1", "0\n1\n0\n1\n"])
-def test_one_record_however_it_is_saved(tmp_path, text):
-    assert read(tmp_path, text) == ["0101"]
+@pytest.mark.parametrize(
+    "text",
+    ["001\n10\n", "0 0 1\n1 0\n", "0,0,1\n1,0\n", "[[0,0,1],[1,0]]", "[0,0,1]\n[1,0]\n"],
+)
+def test_a_record_on_each_line(read, text):
+    assert read(text) == ["001", "10"]
 
 
-def test_fasta_folds_case_and_breaks_at_ambiguity_codes(tmp_path):
-    assert read(tmp_path, ">a\nACgt\nNAC\n>b\nTT\n") == ["ACGT.AC", "TT"]
-    assert read(tmp_path, ">a\nACN\n", list("ACN")) == ["ACN"]
+@pytest.mark.parametrize("joint", ["\n", " ", ",", ", ", " > ", "->", "-", "|"])
+@pytest.mark.parametrize("title", ["", "Weather in Leeds, 2020\n\n", "state\n"])
+def test_words(read, joint, title):
+    assert read(title + joint.join(WEATHER)) == ["/".join(WEATHER)]
+
+
+def test_labels_may_hold_spaces_and_hyphens(read):
+    states = RNG.choice(["paid search", "organic search", "e-mail", "direct"], 40).tolist()
+    for joint in ("\n", " > ", ","):
+        assert read(joint.join(states)) == ["/".join(states)]
+
+
+def test_thousands_of_short_lines_are_records(read):
+    lines = ["".join(RNG.choice(list("01"), size)) for size in RNG.integers(3, 8, 3000)]
+    assert read("\n".join(lines)) == lines
+
+
+def test_long_strings_of_characters(read):
+    assert read(f"My first sample\n{BITS}") == [BITS]
+    assert read(f"{BITS[:90]} {BITS[90:]}\n") == [BITS]
+    assert read(f"{BITS[:90]}>{BITS[90:150]} {BITS[150:]}\n") == [BITS[:90], BITS[90:]]
+    assert read(f">{BITS[:90]}\n>{BITS[90:]}\n") == [BITS[:90], BITS[90:]]
+    assert read("ab\nba/b\na", record_separator="/") == ["abba", "ba"]
+
+
+def test_wrapped_lines_are_one_record(read):
+    lines = [BITS[start : start + 60] for start in range(0, 200, 60)]
+    assert read("\n".join(lines)) == [BITS]
+    assert read("\n".join(lines), split="chars") == lines
+
+
+def test_prose_needs_a_choice(read):
+    with pytest.raises(ValueError, match="--split chars, --split space"):
+        read(PROSE)
+    assert read(PROSE, split="chars") == read(PROSE, alphabet=sorted(set(PROSE))) == [PROSE]
+    assert read(PROSE, split="space") == [PROSE.replace(" ", "/")]
+
+
+def test_a_rare_first_word_may_be_a_header(read):
+    text = "\n".join(["snow", *WEATHER])
+    with pytest.raises(ValueError, match="--header or --no-header"):
+        read(text)
+    assert read(text, header=True) == ["/".join(WEATHER)]
+    assert read(text, header=False) == ["/".join(["snow", *WEATHER])]
+
+
+def test_missing_values(read, load):
+    assert read("dry NA wet nan") == ["dry/./wet/."]
+    assert "NA, nan read as missing" in load("dry NA wet nan").layout
+    assert read("dry NA wet", alphabet=["dry", "wet", "NA"]) == ["dry/NA/wet"]
+    assert read("1,,-1,-99", missing=["-99"]) == ["1/./-1/."]
+    assert read("01?1", missing="?", missing_as="m") == ["01m1"]
+    assert read('["NA", null, "x"]') == ["NA/./x"]
+    with pytest.raises(ValueError, match="NA could be a code like EU"):
+        read("EU NA EU NA")
+
+
+def test_letter_case(read):
+    with pytest.raises(ValueError, match="'Dry' and 'dry' differ only in letter case"):
+        read("dry Dry wet")
+    assert read("dry Dry wet", case="lower") == ["dry/dry/wet"]
+    assert read("dry Dry wet", alphabet=["dry", "wet"]) == ["dry/dry/wet"]
+    assert read("dry Dry wet", case="keep") == ["dry/Dry/wet"]
+    assert read("abAB") == ["abAB"]
+
+
+def test_numbers_are_cut_into_classes_closed_on_the_right(read, load):
+    for text in ("0\n0.2\n2\nNaN\n2.5\n", "0 0.2 2 NA 2.5", "rain\n0\n0,2\n2\nNA\n2,5\n"):
+        assert read(text, breaks=[0, 2]) == ["011.2"]
+        with pytest.raises(ValueError, match=r"fraction [0-9][.,][0-9].*--breaks"):
+            read(text)
+    dataset = load("3\n-1\n", breaks=[0, 2], labels=["low", "mid", "high"])
+    assert dataset.alphabet.labels == ("low", "mid", "high")
+    assert dataset.records[0].tolist() == [2, 0]
+
+
+def test_thousands_and_decimal_marks(read):
+    assert read("x\n1,200.5\n999\n", breaks=[1000]) == ["10"]
+    assert read("x\n1.200,5\n999\n", breaks=[1000]) == ["10"]
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        read("x\n1,200\n999\n", breaks=[1000])
+    assert read("x\n1,200\n999\n", breaks=[1000], decimal=".") == ["10"]
+
+
+def test_event_times_are_binned(read):
+    assert read("0.1 0.3 0.35 0.6\n2.0 2.2\n", bin_width=0.1) == ["101001", "101"]
+    with pytest.raises(ValueError, match="bins, and the limit"):
+        read("0 1e6", bin_width=1e-6)
+
+
+FASTA = ">a first\nACgt\nNAC\n>b\nTRT\n"
+FASTQ = "@a first\nACgtNAC\n+\n@IIIIII\n@b\nTRT\n+\n>II\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        FASTA,
+        FASTQ,
+        gzip.compress(FASTA.encode()),
+        gzip.compress(FASTQ.encode()),
+        "\ufeff\n" + FASTA.replace("\n", " \r\n\r\n"),
+        "\ufeff\n" + FASTQ.replace("\n@b", "\n\n@b").replace("\n", "\r\n") + "\r\n",
+        "; an old comment\n" + FASTA.replace("first", "é"),
+    ],
+)
+def test_bases_are_folded_and_broken_at_ambiguity_codes(read, load, content):
+    assert read(content) == ["ACGT.AC", "T.T"]
+    assert load(content).names == ["a", "b"]
+
+
+@pytest.mark.parametrize("start", [">x\n", ""])
+def test_no_context_crosses_an_n(load, start):
+    assert jv.fit(load(start + "ACGTNACgt"), max_depth=2).stats["positions_used"] == 4
+
+
+def test_fasta_conventions(read):
+    assert read("Downloaded today\n" + FASTA, "x.fa") == ["ACGT.AC", "T.T"]
+    assert read(">a\nACN\n", alphabet="ACN") == ["ACN"]
+    assert read(">a\nACN\n", alphabet="ac") == ["ac."]
+    assert read(">a\nACac\n", case="keep") == ["ACac"]
+    assert read(">p\nMKNLX*\n") == ["MKNL.."]
+
+
+def test_one_record_can_be_chosen(load):
+    dataset = load(FASTA)
+    assert dataset.record("b").joined().tolist() == dataset.record(2).joined().tolist()
+    assert dataset.record("b").joined().tolist() == [3, -1, 3, -1]
+    with pytest.raises(ValueError, match="no record 'c'"):
+        dataset.record("c")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "empty"),
+        ("\ufeff \r\n", {}, "empty"),
+        (gzip.compress(b""), {}, "empty"),
+        ("NA\nNA\n", {}, "no symbols"),
+        (RNG.bytes(500), {}, "not text"),
+        (bytes(100), {}, "not text"),
+        ("0101".encode("utf-16"), {}, "--encoding"),
+        ("0101", {"encoding": "klingon"}, "not a known text encoding"),
+        (gzip.compress(BITS.encode())[:-9], {}, "damaged or cut short"),
+        (FASTQ[:-3], {}, "FASTQ file at line"),
+        (">a\n" + "ACGT" * 10 + "1\n", {}, r"look like bases but hold \['1'\]"),
+        ("[1, 2", {}, "not valid"),
+        ("1 2 x", {"breaks": [1]}, "'x' in the data is not a number"),
+        ("1 2", {"breaks": [2, 1]}, "increasing"),
+        ("1 2", {"breaks": [1], "labels": ["a"]}, "make 2 classes"),
+        ("1 2", {"labels": ["a"]}, "--breaks"),
+        ("1 2", {"format": "xls"}, "--format xls"),
+        ("cbdb", {"alphabet": "abc"}, "'d' at position 2"),
+    ],
+)
+def test_refusals(read, content, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, **options)
+
+
+def test_another_encoding_can_be_named(read):
+    assert read("été hiver été".encode("cp1252"), encoding="cp1252") == ["été/hiver/été"]
+
+
+def test_limits(read, monkeypatch):
+    monkeypatch.setattr(sequences, "MAX_CHARACTERS", 1000)
+    monkeypatch.setattr(records, "MAX_PIECES", 100)
+    for content in (BITS * 6, gzip.compress(BITS.encode() * 6)):
+        with pytest.raises(ValueError, match="more than 1,000 characters"):
+            read(content)
+    for text in (" ".join(BITS), "\n".join(BITS), "id,state\n" + "a,0\n" * 60):
+        with pytest.raises(ValueError, match="the limit is 100"):
+            read(text)
+
+
+def test_standard_input_is_read_without_pandas():
+    script = "import sys, jaxvlmc; print(jaxvlmc.io.read_sequences('-'), 'pandas' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], input=FASTA.encode(), capture_output=True)
+    assert done.stdout.strip() == b"records: 2; symbols: 8; gaps: 2; alphabet: A, C, G, T False"
+
+
+def test_real_files(real_data):
+    texts = jv.io.read_sequences(real_data / "folha_by_text.txt")
+    assert str(texts) == "records: 40; symbols: 97,750; gaps: 0; alphabet: 0, 1, 2, 3, 4"
+    assert jv.io.read_sequences(real_data / "sars_cov_2.fasta").lengths.tolist() == [29_872]

@@ -1,0 +1,171 @@
+import csv
+import io
+
+import pandas as pd
+import pytest
+
+import jaxvlmc as jv
+from jaxvlmc.io.tables import write_csv
+
+LONG = """id,time,state
+ann,2,wet
+bob,10,dry
+ann,1,dry
+bob,9,wet
+ann,3,wet
+bob,11,dry
+"""
+WIDE = """id,sex,t1,t2,t3,t4
+ann,f,dry,wet,wet,
+bob,m,wet,dry,dry,
+"""
+PATHS = """path,count
+dry > wet > wet,3
+wet>dry>dry,1
+"""
+RECORDS = ["dry/wet/wet", "wet/dry/dry"]
+
+
+def first_line(change):
+    return lambda text: change(text.partition("\n")[0]) + "\n" + text.partition("\n")[2]
+
+
+SAVED = {
+    "clean": lambda text: text,
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "excel hint": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "padded": lambda text: text.replace(",", " , "),
+    "quoted": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "upper-case header": first_line(str.upper),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n,\n\n"),
+    "empty columns": lambda text: "," + text.replace("\n", ",\n,"),
+    "title": lambda text: "Weather, as observed\nExported: 2024-01-01\n\n" + text,
+    "footer": lambda text: text + "\nTotal,6\nSource: the roof\n",
+    "header repeated": lambda text: text + text.partition("\n")[0],
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("table", [LONG, WIDE, PATHS], ids=["long", "wide", "paths"])
+@pytest.mark.parametrize("name", ["data.csv", "data.txt"])
+def test_each_shape_however_it_is_saved(read, table, saved, name):
+    assert read(SAVED[saved](table), name) == RECORDS
+
+
+def test_a_frame_is_read_like_its_file():
+    for table in (LONG, WIDE, PATHS):
+        dataset = jv.io.Dataset.of(pd.read_csv(io.StringIO(table)))
+        assert dataset.joined().tolist() == [0, 1, 1, -1, 1, 0, 0, -1]
+    frame = pd.DataFrame({"left": [0.5, 2, None], "right": [3, 4, 5]})
+    with pytest.raises(ValueError, match=r"read_sequences\(frame, column="):
+        jv.fit(frame)
+    assert jv.io.read_sequences(frame, column="left", breaks=[1]).records[0].tolist() == [0, 1, -1]
+
+
+def test_one_column(read):
+    assert read('Weather\n\nobs\n0\n\n""\n1\n1\n0\n', "a.csv", column="OBS") == ["0.110"]
+    assert read(",x\n0,1.0\n1,\n2,0.0\n", "pandas.csv") == ["1.0"]
+    assert read('"","x"\n"1","a"\n"2",NA\n"3","b"\n', "r.csv") == ["a.b"]
+    assert read('"id" "state"\n"1" 7 "a"\n"2" 7 "b"\n', "r.txt") == ["ab"]
+
+
+def test_wide_tables(read):
+    assert read("id,1990,1991,1992\na,1,,2\nb,,2,\n", "a.csv") == ["1.2", ".2"]
+    assert read("id,t1,t2,t3\na,1,,2\nb,2,1,\n", "a.csv", missing_as="m") == ["1m2", "21"]
+    assert read(",0,1,2\n0,0,1,2\n1,2,2,0\n2,1,0,1\n", "pandas.csv") == ["012", "220", "101"]
+    assert read("0,1,2\n2,2,0\n1,0,1\n", "bare.csv") == ["012", "220", "101"]
+    assert read("p1,a,b\np2,b,a\np3,a,a\n", "bare.csv") == ["ab", "ba", "aa"]
+
+
+def test_columns_that_may_be_series_or_steps_need_a_choice(read):
+    text = "left,right\n0,1\n1,1\n0,0\n"
+    with pytest.raises(ValueError, match=r"'left', 'right'.*--column NAME"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", column="Right") == read(text, "a.csv", column="2") == ["110"]
+    assert read(text, "a.csv", column="left:right") == ["01", "11", "00"]
+
+
+def test_birdsong(read, load):
+    text = "file,song\nb1.wav,iabcabcabc\nb2.wav,iiabcab\n"
+    assert read(text, "a.csv") == ["iabcabcabc", "iiabcab"]
+    assert load(text, "a.csv").names == ["b1.wav", "b2.wav"]
+    assert read(text.partition("\n")[2], "bare.csv", column="2") == ["iabcabcabc", "iiabcab"]
+
+
+def test_weights(load):
+    assert load(PATHS, "a.csv").weights.tolist() == [3, 1]
+    assert load(PATHS, "a.csv", weight="none").weights is None
+    clicks = "path,total_conversions,total_null\npaid search > direct,2,5\ndirect,1,0\n"
+    with pytest.raises(ValueError, match="--weight NAME"):
+        load(clicks, "a.csv")
+    dataset = load(clicks, "a.csv", weight="total_conversions,total_null")
+    assert (dataset.weights.tolist(), list(dataset.alphabet)) == ([7, 1], ["direct", "paid search"])
+    long = "id,state,w\na,0,1.5\na,1,1.5\nb,1,2\n"
+    assert load(long, "a.csv", weight="w").weights.tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["2024-02-01", "2024-01-30", "2024-01-31"],
+        ["01/02/2024", "30/01/2024", "31/01/2024"],
+        ["2/1/24", "1/30/24", "1/31/24"],
+        ["1 Feb 2024", "30 Jan 2024", "31 Jan 2024"],
+        ["20240201", "20240130", "20240131"],
+        ["10:00", "9:58", "9:59"],
+        ["t10", "t8", "t9"],
+        ["1,5", "0,5", "1"],
+    ],
+)
+def test_rows_are_ordered_by_time(read, times):
+    rows = "".join(f"{time};{state}\n" for time, state in zip(times, "cab", strict=True))
+    assert read("Date;State\n" + rows, "a.csv") == ["abc"]
+    assert read("Date;State\n" + rows, "a.csv", time="none") == ["cab"]
+
+
+def test_a_skipped_step_is_a_gap_but_a_weekend_is_not(read):
+    assert read("t,state\n1,a\n2,b\n3,a\n7,b\n8,b\n", "a.csv") == ["aba.bb"]
+    days = pd.DataFrame({"date": pd.bdate_range("2024-01-01", periods=30), "state": "u"})
+    assert read(days.to_csv(index=False), "a.csv") == ["u" * 30]
+
+
+def test_ids_left_blank_below_the_first_row(read):
+    assert read("id,state\na,0\n,1\nb,1\n,1\n", "a.csv") == ["01", "11"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (LONG, {"column": "weather"}, "not one of the columns: 'id', 'time', 'state'"),
+        (LONG.replace("id", "who"), {}, "'who' could divide the rows"),
+        ("time,state\n1,a\n2,b\n1,a\n", {}, "occurs twice in one record.*--id"),
+        ("who,state\na,0\na,1\nb,1\nb,1\n", {}, "'who' could divide the rows.*--id none"),
+        ("date,state\n01/02/2024,a\n03/01/2024,b\n02/02/2024,b\n", {}, "day or the month first"),
+        ("date,state\n2024-01-01,a\nsoon,b\n", {}, "'soon' is not a time"),
+        (LONG + "bob,12,wet,windy\n", {}, "more cells than the header"),
+        (LONG + 'bob,12,"wet\n', {}, "Check its quotes"),
+        (PATHS + "dry > dry,\n", {}, "has no weight"),
+        (PATHS + "dry > dry,-1\n", {}, "weight -1"),
+        ("1,1,a\n1,2,b\n1,3,a\n2,1,a\n", {}, "--column NAME"),
+        ("id,time,state\n", {}, "no rows of data"),
+        ("id,time,state\n,,\n", {"column": "state"}, "no rows of data"),
+    ],
+)
+def test_refusals(read, text, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, "a.csv", **options)
+
+
+def test_written_text_is_never_a_formula(tmp_path):
+    labels = ["=1+1", "+a", "-a", "@a", " =1", "-1", "a\r=1", "é"]
+    frame = pd.DataFrame({"=name": pd.Categorical(labels), "text": labels, "x": -0.5})
+    before = frame.copy()
+    write_csv(frame, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["'=name", "text", "x"]
+    safe = ["'=1+1", "'+a", "'-a", "'@a", "' =1", "-1", "a\r=1", "é"]
+    assert rows == [[label, label, "-0.5"] for label in safe]
+    assert frame.equals(before)
