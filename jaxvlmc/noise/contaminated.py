@@ -10,6 +10,7 @@ from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.chains.blocks import AbstractSampler
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.tree import ContextTree
+from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.noise.filter import Filter
 from jaxvlmc.noise.regimes import (
@@ -97,12 +98,12 @@ class Contaminated(AbstractSource):
 
 def filter_of(source: AbstractSource) -> Filter:
     """Lower a chain, or a chain behind any number of noises, to a machine and an emission."""
-    if isinstance(source, VLMC):
+    if isinstance(source, VLMC | AbstractUnbounded):
         return Filter.noiseless(source.machine())
     if not isinstance(source, Contaminated):
         raise ValueError(
-            f"The exact law needs chains of finite memory, not a {type(source).__name__}. "
-            "Use a VLMC, such as the chain's `truncate(level)`."
+            f"The exact law of a {type(source).__name__} is not known. "
+            "Use a VLMC, a Renewal or an UnboundedChain."
         )
     chain, noise = source.parts()
     hidden = filter_of(chain)

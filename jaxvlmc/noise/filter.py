@@ -79,7 +79,10 @@ class Filter(eqx.Module):
     def step(
         self, belief: Float[jax.Array, " states"], symbol: Any
     ) -> tuple[Float[jax.Array, " states"], Float[jax.Array, ""]]:
-        """The next belief and the log-probability of `symbol`, as `lax.scan` expects them."""
+        """The next belief and the log-probability of `symbol`, as `lax.scan` expects them.
+
+        A gap scores 0.
+        """
         seen = jnp.asarray(self.emission).at[:, symbol].get(mode="fill", fill_value=jnp.nan)
         flow = belief[:, None] * self.machine.probs * seen
         prob = flow.sum()
@@ -130,7 +133,9 @@ class Filter(eqx.Module):
 def _einsum(formula: str, *operands: AnyArray) -> AnyArray:
     if is_traced(operands):
         return jnp.einsum(formula, *operands, precision="highest")
-    return np.einsum(formula, *(np.asarray(operand, np.float64) for operand in operands))
+    return np.einsum(
+        formula, *(np.asarray(operand, np.float64) for operand in operands), optimize=True
+    )
 
 
 def _sum_into(next_state: AnyArray, flow: AnyArray) -> AnyArray:
