@@ -33,6 +33,9 @@ class AbstractCounts(eqx.Module):
     only those that occur. The methods hide that difference, so each estimator is written once.
     """
 
+    # Equinox wraps a method at each access, walking every level, which is quadratic in the depth.
+    __getattribute__ = object.__getattribute__
+
     @property
     @abc.abstractmethod
     def max_depth(self) -> int: ...

@@ -12,6 +12,11 @@ def reaches(x: np.ndarray, limit: int) -> np.ndarray:
     return np.minimum(times - last_gap - 1, limit)
 
 
+def times_reaching(x: np.ndarray, depth: int) -> np.ndarray:
+    """The positions that have a symbol, and `depth` more before it."""
+    return np.flatnonzero(reaches(x, depth) == depth if depth else x >= 0)
+
+
 def stretches(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The start and the length of each run of symbols between gaps."""
     gaps = np.r_[-1, np.flatnonzero(x < 0), len(x)]

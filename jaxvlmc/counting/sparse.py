@@ -9,7 +9,7 @@ import numpy as np
 from jaxvlmc.base.checks import MAX_LENGTH, as_size
 from jaxvlmc.chains.nodes import Word
 from jaxvlmc.counting.levels import Frontier, as_weight, check_addable
-from jaxvlmc.counting.positions import add_up, group, reaches
+from jaxvlmc.counting.positions import add_up, group, times_reaching
 from jaxvlmc.counting.trie import Level, Trie
 
 MAX_CELLS = 2**26
@@ -68,7 +68,7 @@ class SparseCounts:
     def grow(self, aligned: bool, may_split: Callable[[Frontier], np.ndarray]) -> Trie:
         """Tabulate from the root down, counting the children of the nodes that `may_split`."""
         x, m = self.x, self.num_symbols
-        times = np.flatnonzero(reaches(x, self.max_depth) == self.max_depth if aligned else x >= 0)
+        times = times_reaching(x, self.max_depth * aligned)
         parents, cells = np.zeros(1, np.int64), np.zeros(len(times), np.int32)
         keys, levels = x[times].astype(np.int64), []
         for depth in range(self.max_depth + 1):

@@ -9,7 +9,7 @@ import numpy as np
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.chains.nodes import Word
 from jaxvlmc.counting.levels import AbstractCounts
-from jaxvlmc.counting.positions import add_up, count_reaching, reaches
+from jaxvlmc.counting.positions import add_up, count_reaching, reaches, times_reaching
 
 _ROW_CELLS = 2**18  # full rows are built this many entries at a time
 
@@ -56,8 +56,8 @@ class Trie(AbstractCounts):
         return self.levels[depth].parent_cells
 
     def early_cells(self, reach: Any) -> list[AnyArray]:
-        m, known = self.num_symbols, reaches(self.x, self.max_depth)
-        times = np.flatnonzero((known >= self.max_depth * self.aligned) & (known < reach))
+        m, times = self.num_symbols, self.counted_times()
+        times = times[reaches(self.x, self.max_depth)[times] < reach]
         early: list[AnyArray] = []
         for level, nodes in zip(self.levels, self.trace(times), strict=True):
             here, nodes = times[nodes >= 0], nodes[nodes >= 0]
@@ -126,6 +126,10 @@ class Trie(AbstractCounts):
         table = np.zeros((len(nodes), self.num_symbols), level.cells.dtype)
         table[np.repeat(stored, sizes), level.cell_symbol[cells]] = level.cells[cells]
         return table
+
+    def counted_times(self) -> np.ndarray:
+        """The positions of `x` that the root counts."""
+        return times_reaching(self.x, self.max_depth * self.aligned)
 
     def trace(self, times: np.ndarray) -> Iterator[np.ndarray]:
         """At each depth, the node of the past before each time, or -1."""

@@ -119,7 +119,7 @@ def _log_rising(count: AnyArray, a: float, xp: Any) -> AnyArray:
     if xp is np:
         from scipy.special import gammaln
 
-        if count.dtype.kind == "i" and (top := count.max(initial=0)) < count.size - 1:
+        if count.dtype.kind == "i" and (top := int(count.max(initial=0))) < count.size - 1:
             return _log_rising(np.arange(top + 1), a, np)[count]
     else:
         from jax.scipy.special import gammaln

@@ -12,7 +12,8 @@ from jax import lax
 from jaxvlmc.base.checks import AnyArray, as_size
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
-from jaxvlmc.chains.machine import Machine, draw_index
+from jaxvlmc.chains.blocks import MachineSampler, start
+from jaxvlmc.chains.streams import as_draws, block_words
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.positions import count_reaching, reaches
 from jaxvlmc.estimators.estimate import AbstractEstimator, estimate
@@ -26,22 +27,23 @@ _SYMBOLS_PER_CHUNK = 2**22
 class Imitation(eqx.Module):
     """Draw data of the same shape: keep `x` where `given`, and simulate the rest."""
 
-    machine: Machine
+    sampler: MachineSampler
+    next_state: AnyArray
     x: AnyArray
     given: AnyArray
 
     def __call__(self, key: jax.Array) -> jax.Array:
-        initial, next_state, probs = map(jnp.asarray, jax.tree.leaves(self.machine))
+        buckets, next_state = self.sampler.table.buckets, jnp.asarray(self.next_state, jnp.uint32)
 
-        def step(state: jax.Array, item: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
-            time, old, given = item
-            drawn = draw_index(probs[state], jax.random.fold_in(key, time))
-            symbol = jnp.where(given, old, drawn.astype(old.dtype))
-            return jnp.where(symbol < 0, start, next_state[state, symbol]), symbol
+        def step(state: jax.Array, item: Any) -> tuple[jax.Array, jax.Array]:
+            words, old, given = item
+            after, drawn = self.sampler.step(state, as_draws(words, 1))
+            forced = next_state[state // buckets, jnp.maximum(old, 0)] * buckets
+            return jnp.where(given, forced, after), jnp.where(given, old, drawn.astype(old.dtype))
 
-        start = initial.argmax().astype(next_state.dtype)
-        times = jnp.arange(len(self.x), dtype=jnp.int32)
-        return lax.scan(step, start, (times, self.x, self.given))[1]
+        seed, state = start(self.sampler, key)
+        words = block_words(seed, jnp.arange(len(self.x), dtype=jnp.uint32), 1)
+        return lax.scan(step, state, (words, self.x, self.given))[1]
 
 
 def node_stability(
@@ -89,7 +91,7 @@ def imitation(model: VLMC, dataset: Dataset) -> Imitation:
     x = _unweighted(dataset)
     positions = count_reaching(x, None, model.tree.height)
     kept = int((2 * positions[1:] >= positions[0]).sum())
-    return Imitation(model.machine(), x, reaches(x, kept) < kept)
+    return Imitation(model.sampler(1), model.tree.nodes.next_state, x, reaches(x, kept) < kept)
 
 
 def _unweighted(dataset: Dataset) -> np.ndarray:

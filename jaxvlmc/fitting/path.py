@@ -11,7 +11,7 @@ from jaxvlmc.counting.trie import Trie
 from jaxvlmc.estimators.estimate import Estimate
 from jaxvlmc.estimators.kl import CRITERIA, KLPruning
 from jaxvlmc.fitting.selection import choose_depth, weighted_symbols
-from jaxvlmc.fitting.smc import SmallestMaximizer, champions
+from jaxvlmc.fitting.smc import SmallestMaximizer
 from jaxvlmc.io.dataset import Dataset
 
 
@@ -53,7 +53,7 @@ def pruning_path(
 
 
 def _candidates(counts: Trie, rule: SmallestMaximizer, dataset: Dataset) -> list[dict[str, Any]]:
-    trees, log_size = champions(counts, rule.min_penalty), math.log(counts.totals(0)[0])
+    trees, log_size = rule.candidates(counts), math.log(counts.totals(0)[0])
     return [
         {
             "cutoff": tree.penalty,

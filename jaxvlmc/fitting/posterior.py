@@ -15,7 +15,7 @@ from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.estimators.bayes import Bayes, log_sigmoid
 from jaxvlmc.estimators.likelihood import tie_width
 from jaxvlmc.fitting.predictive import mixture_laws
-from jaxvlmc.fitting.scoring import mean_loss, record_times
+from jaxvlmc.fitting.scoring import mean_loss, record_times, sum_by_record
 from jaxvlmc.fitting.selection import select
 from jaxvlmc.io.dataset import Dataset
 
@@ -88,13 +88,10 @@ class Posterior:
     def log_loss(self, data: Any, *, update: bool = False) -> float:
         """Minus the log of `predict_proba` for the symbols of new data, per symbol, in nats."""
         dataset = Dataset.of(data, self._dataset.alphabet)
-        x, laws = (
-            dataset.joined()[record_times(dataset)],
-            self.predict_proba(dataset, update=update),
-        )
-        terms = np.log(laws[np.arange(len(x)), x]) * (x >= 0)
-        records = np.repeat(np.arange(len(dataset.lengths)), dataset.lengths)
-        return mean_loss(dataset, np.bincount(records, terms, len(dataset.lengths)))
+        x, times = dataset.joined(), record_times(dataset)
+        laws, terms = self.predict_proba(dataset, update=update), np.zeros(len(x))
+        terms[times] = np.log(laws[np.arange(len(times)), x[times]])
+        return mean_loss(dataset, sum_by_record(dataset, terms * (x >= 0)))
 
     def _node(self, word: Word) -> tuple[float, float, float]:
         """The log-probabilities of a leaf, of a split, and of a split with its best subtree."""

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.base.checks import check_table
 from jaxvlmc.chains.lookup import entry_probs
 from jaxvlmc.chains.nodes import NodeTable
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.positions import add_up
 from jaxvlmc.io.dataset import Dataset
 
 _CHUNK = 2**18
+_MAX_PREDICTIONS = 2**27
 
 
 def score(models: Any, data: Any) -> Any:
@@ -46,7 +45,13 @@ def record_log_probs(model: VLMC, dataset: Dataset) -> np.ndarray:
     with np.errstate(divide="ignore"):
         logs = np.log(_laws(model))
     terms = np.where(x >= 0, logs[descend(model.tree.nodes, x), x], 0)
-    return np.add.reduceat(terms, np.cumsum(dataset.lengths + 1) - dataset.lengths - 1)
+    return sum_by_record(dataset, terms)
+
+
+def sum_by_record(dataset: Dataset, values: np.ndarray) -> np.ndarray:
+    """From a value for each position of `joined()`, their sum for each record."""
+    starts = np.cumsum(dataset.lengths + 1) - dataset.lengths - 1
+    return np.add.reduceat(values, starts, dtype=np.result_type(values, np.int64))
 
 
 def predictions(model: VLMC, dataset: Dataset) -> np.ndarray:
@@ -58,20 +63,20 @@ def predictions(model: VLMC, dataset: Dataset) -> np.ndarray:
 def record_times(dataset: Dataset) -> np.ndarray:
     """Where the records lie in `joined()`, once a row of laws for each is known to fit."""
     total = int(dataset.lengths.sum())
-    check_table(
-        total * len(dataset.alphabet) // 8,
-        f"The table of predictions for {total:,} positions, in blocks of 8 numbers,",
-        "Predict the data in parts.",
-    )
+    if (size := total * len(dataset.alphabet)) > _MAX_PREDICTIONS:
+        raise ValueError(
+            f"Predicting {total:,} positions takes {size:,} probabilities, and the limit is "
+            f"{_MAX_PREDICTIONS:,}. Predict the data in parts."
+        )
     return np.arange(total) + np.repeat(np.arange(len(dataset.lengths)), dataset.lengths)
 
 
 def mean_loss(dataset: Dataset, log_probs: np.ndarray) -> float:
     """Minus the log-probability per symbol, from one for each record, under their weights."""
-    ends = np.cumsum(dataset.lengths + 1)
-    gaps = add_up(np.searchsorted(ends, np.flatnonzero(dataset.joined() < 0), "right"), None, 0)
-    weights = np.ones(len(ends)) if dataset.weights is None else dataset.weights
-    symbols, used = dataset.lengths + 1 - gaps, weights > 0
+    weights = np.ones(len(log_probs)) if dataset.weights is None else dataset.weights
+    symbols, used = sum_by_record(dataset, dataset.joined() >= 0), weights > 0
+    if not weights @ symbols:
+        raise ValueError("The records of positive weight hold no symbols.")
     return float(-(weights[used] @ log_probs[used]) / (weights @ symbols))
 
 

@@ -1,5 +1,6 @@
 """The smallest maximiser criterion (Galves, Galves, Garcia, Garcia and Leonardi)."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
@@ -8,18 +9,17 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from jaxvlmc.base.checks import AnyArray, as_scalar, as_size, check_table
+from jaxvlmc.base.checks import AnyArray, as_scalar, as_size
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
-from jaxvlmc.counting.positions import count_reaching, reaches
+from jaxvlmc.counting.positions import count_reaching
 from jaxvlmc.counting.trie import Trie
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.fold import connect, fold
 from jaxvlmc.estimators.likelihood import log_likelihood, node_gain, share
+from jaxvlmc.fitting.renewal import Resamples
 
-_FRACTIONS = (0.3, 0.9)  # the two lengths of a resample, as fractions of the sample's
 _EXPONENT = 0.9
-_DRAWS_AT_ONCE = 2**22
-_MIN_BLOCKS = 10
+_BISECT_FROM = 400.0  # as the g4l package does
 
 
 class Champion(NamedTuple):
@@ -43,9 +43,11 @@ class SmallestMaximizer(AbstractEstimator):
     It resamples the sequence, so it works in `fit` and not in `study`.
 
     Args:
-        resamples: How many resamples of each length.
+        resamples: How many resamples of each length. With few, the test misses chance gains.
         alpha: The level of each one-sided test.
         min_penalty: The least constant c. Ordinary BIC has 1/2.
+        resolution: Candidates are those that bisecting c to this resolution meets, which can pass
+            over a tree that is best only in a narrower range. 0 gives all of them.
         renewal: The position in the alphabet of the symbol after which blocks are cut. By default,
             the one that is a context by itself in the most candidates, and then the commonest.
         key: Determines the resamples. Without it they are still the same on every run.
@@ -56,21 +58,24 @@ class SmallestMaximizer(AbstractEstimator):
     resamples: int = eqx.field(static=True)
     alpha: float = eqx.field(static=True)
     min_penalty: float = eqx.field(static=True)
+    resolution: float = eqx.field(static=True)
     renewal: int | None = eqx.field(static=True)
     seed: tuple[int, ...] = eqx.field(static=True)
 
     def __init__(
         self,
-        resamples: int = 200,
+        resamples: int = 1000,
         *,
         alpha: float = 0.01,
         min_penalty: float = 0.1,
+        resolution: float = 0.01,
         renewal: Any = None,
         key: jax.Array | None = None,
     ) -> None:
-        self.resamples = as_size("resamples", resamples, 2)
+        self.resamples = as_size("resamples", resamples, 2, 10_000)
         self.alpha = float(as_scalar("alpha", alpha, 0, 1))
         self.min_penalty = float(as_scalar("min_penalty", min_penalty))
+        self.resolution = float(as_scalar("resolution", resolution, 0, 1))
         self.renewal = None if renewal is None else as_size("renewal", renewal)
         self.seed = (0, 0) if key is None else tuple(jax.random.key_data(key).tolist())
 
@@ -83,65 +88,58 @@ class SmallestMaximizer(AbstractEstimator):
                 "The smallest maximiser resamples the sequence, which a study and dense counts do "
                 "not keep. Use it with jv.fit (jaxvlmc fit), or study another estimator."
             )
-        trees = champions(counts, self.min_penalty)
+        trees = self.candidates(counts)
         tests = enumerate(self.p_values(counts, trees))
         chosen = trees[next((i for i, p in tests if p < self.alpha), -1)]
-        stats = {"penalty": np.array(chosen.penalty), "candidates": np.array(len(trees))}
+        stats: Any = {"penalty": np.array(chosen.penalty), "candidates": np.array(len(trees))}
         return Estimate(counts, chosen.split, True, stats)
+
+    def candidates(self, counts: Trie) -> list[Champion]:
+        """The trees to choose among, from the root up."""
+        trees = _champions(counts, self.min_penalty)
+        if self.resolution < 1e-9:
+            return trees
+        met, c = [len(trees) - 1], self.min_penalty
+        while met[-1]:
+            low, c = c, max(_BISECT_FROM, 2 * trees[0].penalty)
+            for _ in range(math.ceil(math.log2((c - low) / self.resolution))):
+                middle = (low + c) / 2
+                low, c = (middle, c) if middle < trees[met[-1] - 1].penalty else (low, middle)
+            met.append(sum(tree.penalty > c for tree in trees))
+        return [trees[i] for i in reversed(met)]
 
     def p_values(self, counts: Trie, trees: list[Champion]) -> Iterator[float]:
         """For each candidate but the largest, the test that the step to the next is chance."""
         if len(trees) == 1:
             return
-        x, m = counts.x, counts.num_symbols
-        times = np.flatnonzero(reaches(x, counts.max_depth) == counts.max_depth)
-        cell_keys = _leaf_numbers(counts, trees[-1], times) * m + x[times]
-        _, first, cells = np.unique(cell_keys, return_index=True, return_inverse=True)
-        check_table(
-            2 * self.resamples * len(first),
-            f"The table of {self.resamples:,} resamples",
-            "Lower max_depth (--max-depth) or resamples, or raise min_penalty.",
+        m, times = counts.num_symbols, counts.counted_times()
+        keys = _leaf_numbers(counts, trees[-1], times) * m + counts.x[times]
+        _, first, cells = np.unique(keys, return_index=True, return_inverse=True)
+        resamples = Resamples.draw(
+            counts, cells, self._renewal(counts, trees), self.resamples, self.seed
         )
-        resampled = self._resample(counts, times, cells, self._renewal(counts, trees))
-        scale, smaller = resampled.sum(axis=0) ** _EXPONENT, None
-        for tree in trees:
-            leaves = _leaf_numbers(counts, tree, times[first])
-            fit = _merged(resampled, leaves * m + x[times[first]]) - _merged(resampled, leaves)
-            if smaller is not None:
-                yield _t_test(*((fit - smaller) / scale).reshape(2, -1))
-            smaller = fit
+        symbols, scale = counts.x[times[first]], resamples.lengths() ** _EXPONENT
+        leaves = (_leaf_numbers(counts, tree, times[first]) for tree in trees)
+        for smaller, larger in itertools.pairwise(leaves):
+            (moved,) = np.nonzero(smaller != larger)
+            before, after = (
+                resamples.sum_xlogx(moved, leaf * m + symbols[moved])
+                - resamples.sum_xlogx(moved, leaf)
+                for leaf in (smaller[moved], larger[moved])
+            )
+            yield _t_test(*((after - before) / scale).reshape(2, -1))
 
     def _renewal(self, counts: Trie, trees: list[Champion]) -> int:
         if self.renewal is not None:
             return as_size("renewal", self.renewal, 0, counts.num_symbols - 1)
-        splits = sum(t.split[1] for t in trees) if counts.max_depth > 1 else 0 * counts.totals(1)
+        splits = np.zeros(len(counts.totals(1)))
+        if counts.max_depth > 1:
+            splits = np.sum([tree.split[1] for tree in trees], axis=0)
         return int(counts.levels[1].keys[np.lexsort((-counts.totals(1), splits))[0]])
 
-    def _resample(
-        self, counts: Trie, times: np.ndarray, cells: np.ndarray, renewal: int
-    ) -> np.ndarray:
-        """The counts of each cell (row) in the short resamples and then the long (columns).
 
-        A position keeps its own past, so a resample's counts are the sum of its blocks'.
-        """
-        from scipy.sparse import csr_array
-
-        begins = (counts.x[times - 1] == renewal) | (np.diff(times, prepend=-2) > 1)
-        table = csr_array((np.ones(len(times)), (cells, np.cumsum(begins) - 1)))
-        weights = np.ones(begins.sum()) if counts.weights is None else counts.weights[times[begins]]
-        if (blocks := weights.sum()) < _MIN_BLOCKS:
-            raise ValueError(
-                f"The renewal symbol cuts the data into {blocks:g} blocks, and the bootstrap needs "
-                f"{_MIN_BLOCKS}. Choose a commoner one with `renewal`, or use BIC."
-            )
-        sizes = np.repeat([round(f * blocks) for f in _FRACTIONS], self.resamples)
-        batches = np.array_split(sizes, 1 + len(sizes) * len(weights) // _DRAWS_AT_ONCE)
-        rng = np.random.default_rng(self.seed)
-        return np.hstack([table @ rng.multinomial(n, weights / blocks).T for n in batches])
-
-
-def champions(counts: Trie, min_penalty: float) -> list[Champion]:
-    """Every candidate, from the root up, found exactly as the corners of a convex hull."""
+def _champions(counts: Trie, min_penalty: float) -> list[Champion]:
+    """Every tree that some constant makes best, from the root up."""
     length = count_reaching(counts.x, counts.weights, 0)[0]
     unit, depths = _unit(counts.num_symbols, length), range(1, counts.max_depth + 1)
     gains = {k: node_gain(counts, k) for k in depths}
@@ -157,8 +155,9 @@ def champions(counts: Trie, min_penalty: float) -> list[Champion]:
         split = connect(counts, wanted)
         kept = {k: counts.from_parent(k, split[k - 1]) for k in depths}
         leaves, fit = (sum(part[k][kept[k]].sum() for k in depths) for part in (added, gains))
-        return Champion(c, 1 + round(leaves), root + float(fit), split)
+        return Champion(c, 1 + round(float(leaves)), root + float(fit), split)
 
+    # They are the corners of a convex hull. Where two tie, any corner between them is best.
     nothing = tuple(np.zeros(len(counts.totals(k - 1)), bool) for k in depths)
     found, pending = [Champion(min_penalty, 1, root, nothing)], [best(min_penalty)]
     while pending and (added_leaves := pending[-1].leaves - found[-1].leaves):
@@ -184,15 +183,6 @@ def _leaf_numbers(counts: Trie, tree: Champion, times: np.ndarray) -> np.ndarray
             break
         inside[inside] = tree.split[depth][nodes[inside]]
     return numbers
-
-
-def _merged(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """The sum of c log c down each column, after adding up the rows that share a key."""
-    from scipy.special import xlogy
-
-    order = np.argsort(keys)
-    sums = np.add.reduceat(rows[order], np.flatnonzero(np.diff(keys[order], prepend=-1)))
-    return xlogy(sums, sums).sum(axis=0)
 
 
 def _t_test(short: np.ndarray, long: np.ndarray) -> float:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import jaxvlmc as jv
-from tests.examples import COMB3, written
+from tests.examples import COMB3, DATA, TERNARY, written
 
 
 def test_every_container_gives_the_same_fit():
@@ -44,3 +44,34 @@ def test_the_depth_limit_is_reported():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("rule", [None, jv.Bayes(), jv.KLPruning("bic"), jv.SmallestMaximizer()])
+def test_thousands_of_short_records_give_the_true_tree_with_no_option(rule):
+    for seed in range(3):
+        x = np.asarray(TERNARY.sample(60_000, key=jax.random.key(seed))).reshape(3000, 20)
+        lengths = np.random.default_rng(seed).integers(3, 8, 3000)
+        fitted = jv.fit([row[:n] for row, n in zip(x, lengths, strict=True)], rule)
+        assert fitted.tree == TERNARY.tree
+        assert fitted.stats["positions_used"] >= lengths.sum() / 2
+
+
+def test_fitting_compiles_nothing(caplog):
+    text = (DATA / "synthetic_sparse.txt").read_text().strip()
+    with jax.log_compiles():
+        for rule in (jv.BIC(), jv.KLPruning("aic"), jv.Bayes(), jv.SmallestMaximizer(5)):
+            jv.fit(text, rule, max_depth=3).log_loss(text)
+        assert not caplog.records
+        jax.jit(lambda: 0)()
+        assert caplog.records
+
+
+@pytest.mark.slow
+def test_a_hundred_million_symbols_give_the_same_tree_in_32_and_64_bits():
+    x = COMB3.sample(10**8, key=jax.random.key(0))
+    narrow, counts = jv.fit(x), jv.count(x, 2, 10)
+    with jax.enable_x64():
+        wide = jv.fit(x)
+    assert narrow.document() == wide.document()
+    assert narrow.tree == COMB3.tree == jv.estimate(counts, jv.BIC()).tree
+    assert narrow.stats["positions_used"] == 10**8 - 10

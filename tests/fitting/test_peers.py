@@ -81,3 +81,16 @@ def test_bic_equals_pypi_vlmc(case):
     text, answers = case
     fitted = jv.fit(text, max_depth=10)
     assert_counts(fitted.tree, fitted.counts, answers["pyvlmc_bic"])
+
+
+def test_the_smallest_maximizer_has_the_candidates_of_g4l(real_data):
+    texts = [list(text) for text in (real_data / "folha_by_text.txt").read_text().split()]
+    theirs = json.loads((real_data / "folha.answers.json").read_text())["g4l_smc"]["champions"]
+    ours = jv.pruning_path(texts, jv.SmallestMaximizer(2), max_depth=4)
+    pasts = {"".join(text[t - 4 : t]) for text in texts for t in range(4, len(text))}
+    words = {word[k:] for word in pasts for k in range(5)}
+    for tree, champion in zip(ours.tree, theirs, strict=True):
+        assert sorted(words.intersection(written(tree))) == sorted(champion["contexts"])
+    # g4l counts the root's symbols one position early, which changes only the last likelihood.
+    assert list(ours.log_likelihood[:-1]) == close([tree["loglik"] for tree in theirs[:-1]])
+    assert list(ours.cutoff[:-1]) == pytest.approx([tree["c"] for tree in theirs[:-1]], abs=0.01)
