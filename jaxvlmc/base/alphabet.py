@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -165,7 +166,13 @@ class Alphabet:
     @functools.cached_property
     def separator(self) -> str:
         """What stands between labels in a written word: nothing if each is one character."""
-        return "" if all(len(label) == 1 for label in self.labels) else " "
+        if all(len(label) == 1 for label in self.labels):
+            return ""
+        text = "".join(self.labels)
+        if len(text.split()) == 1 and text == text.strip():
+            return " "
+        marks = itertools.chain(">|/;", (">" * times for times in itertools.count(2)))
+        return f" {next(mark for mark in marks if mark not in text)} "
 
     def symbol(self, label: Any) -> int:
         """The symbol of one label."""
@@ -178,7 +185,10 @@ class Alphabet:
         """The labels in a written word, the inverse of `format`."""
         if not self.separator:
             return list(text)
-        return [text] if text in self._symbols else text.split()
+        if text in self._symbols:
+            return [text]
+        listed = self.separator != " " and self.separator in text
+        return text.split(self.separator) if listed else text.split()
 
     def encode(self, values: Iterable[Any]) -> np.ndarray:
         """Labels as an int32 array of symbols, with -1 for each gap."""

@@ -33,8 +33,7 @@ def fit(
     estimator, *others = methods.make_estimators(method, delta, min_count, penalty, cutoff)
     if others:
         raise ValueError("fit takes one method and one delta. Only study compares several.")
-    if output is not None and output.exists() and file.exists() and output.samefile(file):
-        raise ValueError(f"-o {output} would overwrite the data. Choose another name.")
+    reading.protect(output, file)
     dataset = how.read(file, reading.label_list(alphabet), quiet=as_json)
     fitted = run_fit(dataset, estimator, max_depth=max_depth)
     if output is not None:

@@ -101,6 +101,16 @@ def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def protect(output: Path | None, *inputs: Path) -> None:
+    """Refuse, before any work is done, an output that would replace an input or cannot be made."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise ValueError(f"-o {output} must name a file in a folder that exists.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise ValueError(f"-o {output} would overwrite the data. Choose another name.")
+
+
 def label_list(text: str | None) -> list[str] | None:
     """Labels between commas. Double quotes keep a comma, or a lone space, in a label."""
     if text is None:

@@ -1,24 +1,28 @@
 """From what a file holds to labels: missing values, letter case, and numbers."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping, Set
 
 from jaxvlmc.base.alphabet import label_of
 from jaxvlmc.io import fasta
 from jaxvlmc.io.numerals import WRITTEN_NUMBER, bin_events, cut, parse_numbers
 from jaxvlmc.io.options import MISSING, Options
 from jaxvlmc.io.records import Records
+from jaxvlmc.io.spelling import canonical
 
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
-_FOLDS = {"upper": str.upper, "lower": str.lower}
 
 
 def clean(records: Records, options: Options, typed: bool) -> Records:
     """`typed` values are text as people type it. The others, from JSON or a frame, are exact."""
     if records.spelt and not options.numeric and _need_folding(_seen(records), options):
         return fasta.fold_letters(records, options)
-    records = _mark_missing(records.replace(labels=records.labels.map(label_of)), options, typed)
+    records = records.replace(labels=records.labels.map(label_of))
+    records = _mark_missing(_unify_accents(records, options) if typed else records, options, typed)
     if options.numeric:
-        numbers = parse_numbers(records.labels, options.decimal, "the data")
+        cure = "Correct it, or list it under --missing."
+        numbers = parse_numbers(records.labels, options.decimal if typed else ".", "the data", cure)
         if options.bin_width is not None:
             return bin_events(records, numbers, options.bin_width)
         records = cut(records, numbers, options.breaks or (), options.labels)
@@ -38,8 +42,14 @@ def _seen(records: Records) -> set[str]:
     return set(filter(None, records.labels.values.values()))
 
 
-def _renamed(records: Records, names: dict[str, str] | dict[str, None]) -> Records:
+def _renamed(records: Records, names: Mapping[str, str | None]) -> Records:
     return records.replace(labels=records.labels.map(lambda label: names.get(label, label)))
+
+
+def _unify_accents(records: Records, options: Options) -> Records:
+    declared = {canonical(label): label for label in options.declared}
+    plain = {label: canonical(label) for label in _seen(records) - options.declared}
+    return _renamed(records, {label: declared.get(name, name) for label, name in plain.items()})
 
 
 def _mark_missing(records: Records, options: Options, typed: bool) -> Records:
@@ -81,20 +91,22 @@ def _unify_numbers(records: Records, options: Options) -> Records:
 
 def _unify_case(records: Records, options: Options, typed: bool) -> Records:
     seen = _seen(records) - options.declared
-    if options.case in _FOLDS:
-        return _renamed(records, {label: _FOLDS[options.case](label) for label in seen})
-    if options.case == "keep" or not typed:
+    if options.case is not None or not typed:
+        return _renamed(records, {label: options.fold(label) for label in seen})
+    if not options.declared:
+        check_case(seen, "labels")
         return records
-    spellings: dict[str, list[str]] = {}
-    for label in sorted(options.declared or seen):
-        spellings.setdefault(label.casefold(), []).append(label)
-    if options.declared:
-        matches = {label: spellings.get(label.casefold(), []) for label in seen}
-        return _renamed(records, {label: to[0] for label, to in matches.items() if len(to) == 1})
-    for first, *others in spellings.values():
-        if others:
+    spellings = Counter(label.casefold() for label in options.declared)
+    folded = {d.casefold(): d for d in options.declared if spellings[d.casefold()] == 1}
+    return _renamed(records, {label: folded.get(label.casefold(), label) for label in seen})
+
+
+def check_case(names: Set[str], what: str) -> None:
+    """Refuse names that may be one name, typed in two ways."""
+    spellings: dict[str, str] = {}
+    for name in sorted(names):
+        if (first := spellings.setdefault(name.casefold(), name)) != name:
             raise ValueError(
-                f"The labels {first!r:.40} and {others[0]!r:.40} differ only in letter case. Give "
+                f"The {what} {first!r:.40} and {name!r:.40} differ only in letter case. Give "
                 "--case lower or --case upper to merge them, or --case keep."
             )
-    return records

@@ -29,7 +29,8 @@ def table_records(table: Table, options: Options) -> Records:
         records = _wide_records(table, columns, options)
     else:
         cells = table.cells[:, columns[0]].tolist()
-        split = choose_split(cells, options)
+        long = options.split is None and _is_long(table, columns[0])
+        split = NONE if long else choose_split(cells, options)
         if split == NONE:
             return long_records(table, columns[0], options).noting(table.layout)
         layout = f"table, a record per cell of {table.listed(columns)}, {describe(split)}"
@@ -37,6 +38,16 @@ def table_records(table: Table, options: Options) -> Records:
     if options.time not in (None, NONE):
         raise ValueError("--time orders rows, but here each row is a whole record. Leave it out.")
     return _weighted(_named(records, table, columns, options), table, columns, options)
+
+
+def _is_long(table: Table, state: int) -> bool:
+    """Whether each cell is one symbol however it is spelt, because ids or its name say so."""
+    head, name = table.cells[:SAMPLE], table.names[state].lower()
+    ids = [j for j, other in enumerate(table.names) if role_of(other) == "id" and j != state]
+    recur = [2 * len(set(head[:, j])) <= len(head) for j in (state, *ids)]
+    if re.search("seq|path|song|string", name) or any(" > " in cell for cell in head[:, state]):
+        return False
+    return all(recur) and (bool(ids) or name in ("state", "symbol", "status", "token", "event"))
 
 
 def _state_columns(table: Table, options: Options) -> list[int]:
@@ -92,8 +103,17 @@ def _step_columns(
     steps = families["step"]
     if len(steps) < 2 and has_id and not timed:
         steps = max(families.values(), key=len)
-    dated = timed and not has_id
+    steps, dated = _in_order(table, steps), timed and not has_id
     return steps if not dated and _share_labels(table, steps, options.numeric) else []
+
+
+def _in_order(table: Table, steps: list[int]) -> list[int]:
+    """Columns such as t1, t10, t2 by their numbers, if those are evenly spaced."""
+    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", table.names[j]) for j in steps]
+    numbers = [int(part[2]) for part in parts if part]
+    alike = len(numbers) == len(steps) and len({part[1] for part in parts if part}) == 1
+    even = alike and len(set(np.diff(sorted(numbers)))) == 1
+    return [steps[i] for i in np.argsort(numbers)] if even else steps
 
 
 def _share_labels(table: Table, columns: list[int], numeric: bool = False) -> bool:

@@ -11,7 +11,8 @@ from jaxvlmc.io.cleaning import clean
 from jaxvlmc.io.columns import table_records
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.records import Records
-from jaxvlmc.io.spelling import NUMBER, SAMPLE, spell_records
+from jaxvlmc.io.spelling import NUMBER, SAMPLE, are_paths, spell_records
+from jaxvlmc.io.splitting import split_records
 from jaxvlmc.io.tables import Table
 
 _FEW_WORDS = 12
@@ -48,7 +49,7 @@ def _from_text(text: str, alphabet: Alphabet | None) -> Records:
 def _from_frame(frame: Any, alphabet: Alphabet | None) -> Records:
     if frame.shape[1] == 1:
         return _from_array(frame.iloc[:, 0], alphabet)
-    options = Options(alphabet, case="keep")
+    options = Options(alphabet, case="keep", decimal=".")
     try:
         return clean(table_records(Table.of_frame(frame), options), options, typed=False)
     except ValueError as error:
@@ -81,7 +82,8 @@ def _from_items(items: list[Any], alphabet: Alphabet | None) -> Records:
     sample = [item for item in items[:SAMPLE] if label_of(item) is not None]
     if not all(isinstance(item, str | bytes) for item in sample):
         return Records.single(items)
-    spelt = spell_records([label_of(item) or "" for item in sample], alphabet)
+    strings = [label_of(item) or "" for item in sample]
+    spelt = _are_paths(strings, alphabet) or spell_records(strings, alphabet)
     if spelt is None:
         raise ValueError(
             f"Each of the strings {sample[:3]!r:.100} could be one symbol or a whole record. Pass "
@@ -108,7 +110,7 @@ def _as_record(part: Any) -> Any:
         return np.asarray(part)
     if isinstance(part, Iterable) and not hasattr(part, "__array__"):
         return list(part)
-    if np.ndim(part) == 0 and label_of(part) is None:
+    if label_of(part) is None:
         return []
     raise ValueError(f"Each record must be a string, list or flat array, not {part!r:.60}.")
 
@@ -116,6 +118,8 @@ def _as_record(part: Any) -> Any:
 def _from_strings(strings: list[str], alphabet: Alphabet | None) -> Records:
     """Each string is a record of characters, unless it is plainly a list such as "0 1 1"."""
     head = "\n".join(string[:SAMPLE] for string in strings[:100])
+    if _are_paths(strings, alphabet):
+        return split_records(strings, ">", Options())
     if alphabet is not None and alphabet.separator:
         return Records.many([alphabet.split(string) for string in strings])
     for separator in (",", " "):
@@ -124,6 +128,12 @@ def _from_strings(strings: list[str], alphabet: Alphabet | None) -> Records:
     if any(map(str.endswith, strings[:100], "\n" * 100)) and "\n" not in (alphabet or ()):
         strings = [string.rstrip("\r\n") for string in strings]  # from `file.readlines()`
     return Records.many(strings)
+
+
+def _are_paths(strings: list[str], alphabet: Alphabet | None) -> bool:
+    sample = [string[:SAMPLE] for string in strings[:1000]]
+    declared = any(">" in label for label in alphabet or ())
+    return not declared and any(" > " in string for string in sample) and are_paths(sample, ">")
 
 
 def _lists(text: str, separator: str) -> bool:

@@ -84,7 +84,7 @@ def fold_letters(records: Records, options: Options) -> Records:
     declared, labels = options.declared, records.labels
     missing = {code.upper() for code in options.missing}
     unknown = missing | _unknown_letters(labels, missing | {label.upper() for label in declared})
-    fold = {"keep": str, "lower": str.lower}.get(options.case or "", str.upper)
+    fold = options.fold if options.case else str.upper
 
     def tidy(letter: str) -> str | None:
         if letter in declared:

@@ -1,5 +1,6 @@
 """Find a file's delimiter, and where its titles and header end and its data begin."""
 
+import contextlib
 import csv
 import dataclasses
 import io
@@ -10,10 +11,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from jaxvlmc.io.numerals import WRITTEN_NUMBER
-from jaxvlmc.io.options import Options
+from jaxvlmc.io.options import MISSING, Options
 from jaxvlmc.io.roles import normalize, role_of
+from jaxvlmc.io.spelling import spell_records
 
-_HEAD = 100_000  # characters examined; the csv module refuses a field much longer
+_HEAD = 100_000  # characters examined
 _MOST_TITLES = 20
 _DELIMITERS = "\t;,|"
 _Row = list[str]
@@ -32,14 +34,13 @@ class Heading:
 
 def find_heading(content: str, options: Options, kind: str | None, named_table: bool) -> Heading:
     """Examine the first lines. `named_table` says that the file is called .csv or .tsv."""
-    head = content[:_HEAD]
+    head = _head(content)
     tabular = kind == "table" or (kind is None and named_table)
     delimiter = None if kind == "text" else _find_delimiter(head, options, tabular)
     rows, ends = _rows(head, delimiter)
     if delimiter is not None:
         first, header = _first_of_table(rows, options)
-        one_line = len(rows) - first == 1 and rows[-1].count(rows[-1][0]) > 1 < len(rows[-1])
-        if not (header or tabular or _is_grid(rows[first:])) or (one_line and not _fits(rows)):
+        if not (header or tabular or _is_grid(rows[first:])) or _is_one_list(rows, first):
             return find_heading(content, options, "text", named_table)
     else:
         first, header = _first_of_column([row[0] for row in rows], options, tabular)
@@ -49,6 +50,14 @@ def find_heading(content: str, options: Options, kind: str | None, named_table: 
     notes = [f"skipped {titles[0][:40]!r}" + _and_more(len(titles) - 1)] if titles else []
     names = rows[first - 1] if header else None
     return Heading(ends[first - 1] if first else 0, delimiter, names, notes)
+
+
+def _head(content: str) -> str:
+    """The beginning, which reaches past a header even if that names many thousands of columns."""
+    cells = re.split("[\t;,]", content[: _HEAD // 10])[:-1]
+    if len(cells) == len(set(cells)) > 100:
+        return "\n".join(content[: 50 * _HEAD].split("\n")[:10])
+    return content[:_HEAD]
 
 
 def _and_more(count: int) -> str:
@@ -63,10 +72,11 @@ def _rows(head: str, delimiter: str | None) -> tuple[list[_Row], list[int]]:
     else:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows, ends = [], []
-    for row in itertools.islice(reader, 5000):
-        if any(cells := [cell.strip() for cell in row]):
-            rows.append(cells)
-            ends.append(lines.tell())
+    with contextlib.suppress(csv.Error):  # a huge field: this is not the file's delimiter
+        for row in itertools.islice(reader, 5000):
+            if any(cells := [cell.strip() for cell in row]):
+                rows.append(cells)
+                ends.append(lines.tell())
     return rows, ends
 
 
@@ -78,7 +88,7 @@ def _find_delimiter(head: str, options: Options, tabular: bool) -> str | None:
             continue
         rows, _ = _rows(head, delimiter)
         wide = [row for row in rows if len(row) > 1]
-        if len(rows) == 1 and not _names_columns(rows[0], options):
+        if len(rows) == 1 and not _names_columns(rows[0], options, tabular):
             continue
         if 2 * len(wide) <= len(rows) or _one_named_column(rows, delimiter):
             continue
@@ -99,17 +109,19 @@ def _one_named_column(rows: list[_Row], delimiter: str) -> bool:
     return headed and all(map(WRITTEN_NUMBER.fullmatch, body))
 
 
-def _names_columns(row: _Row, options: Options) -> bool:
+def _names_columns(row: _Row, options: Options, likely: bool = False) -> bool:
     if len(set(row)) < len(row):
         return False
     asked = set(map(normalize, options.named_columns))
     known = sum(normalize(cell) in asked or role_of(cell) is not None for cell in row)
-    return known >= max(2, len(row) / 2) - len(asked)
+    return known >= (1 if likely else max(2, len(row) / 2) - len(asked))
 
 
-def _fits(rows: list[_Row]) -> bool:
-    """Whether the row before the last is wide enough to name its cells."""
-    return len(rows) > 1 and len(rows[-2]) >= len(rows[-1])
+def _is_one_list(rows: list[_Row], first: int) -> bool:
+    """Whether the data are one line of symbols, with nothing above it wide enough to name them."""
+    *above, last = rows
+    repeats = len(above) == first and len(set(last)) < len(last)
+    return repeats and not (above and len(above[-1]) >= len(last))
 
 
 def _is_grid(rows: list[_Row]) -> bool:
@@ -128,14 +140,15 @@ def _first_of_table(rows: list[_Row], options: Options) -> tuple[int, bool]:
         if titles == index < len(rows) - 1 and below.titled_by(row):
             titles += 1
         elif (is_asked := bool(asked & set(map(normalize, set(row))))) or below.headed_by(row):
-            rank = (is_asked, _filled(row) >= width, roles, index * (not roles))
-            candidates += [(rank, -index)] if below.values or roles else []
+            if (below.values or roles) and row not in rows[:index]:
+                full = _filled(row) >= width
+                candidates.append((is_asked, full, roles, below.count_foreign(row), index))
         elif _filled(row) >= width and (candidates or index >= titles + 3):
             break
     if candidates and options.header is not False:
-        rank, index = max(candidates)
-        if rank[0] or rank[2] or all(map(_is_phrase, rows[titles:-index])):
-            return 1 - index, True
+        is_asked, _, roles, _, index = max(candidates)
+        if is_asked or roles or all(map(_is_phrase, rows[titles:index])):
+            return index + 1, True
     return titles + bool(options.header), bool(options.header)
 
 
@@ -161,6 +174,7 @@ class _Columns:
 
     def __init__(self, body: list[_Row]) -> None:
         columns = [list(filter(None, cells)) for cells in itertools.zip_longest(*body)]
+        self.indexed = len(body) > 2 and len(set(columns[0])) == len(body)
         self.values = set().union(*columns)
         self.anywhere = _characters(self.values)
         self.characters = [_characters(column) for column in columns]
@@ -173,10 +187,15 @@ class _Columns:
             return not _characters([cell]) <= self.anywhere
         return self.closed[index] or not _characters([cell]) <= self.characters[index]
 
+    def count_foreign(self, row: _Row) -> int:
+        return sum(self._foreign(index, cell) for index, cell in enumerate(row) if cell)
+
     def headed_by(self, row: _Row) -> bool:
+        if self.indexed and not row[0]:  # how pandas and R head the column of row names
+            return True
         cells = [(index, cell) for index, cell in enumerate(row) if cell]
         new = {cell for _, cell in cells} - self.values
-        evidence = sum(self._foreign(index, cell) for index, cell in cells)
+        evidence = self.count_foreign(row)
         evidence += 2 * sum(len(cell) > 1 and role_of(cell) is not None for cell in new)
         numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 9]
         counts_up = len(numbers) == len(row) - 1 > 1 and numbers == sorted(set(numbers))
@@ -205,10 +224,16 @@ def _first_of_column(lines: list[str], options: Options, tabular: bool) -> tuple
         above.append(line)
     body = lines[len(above) :]
     named = [i for i, line in enumerate(above) if _is_name(line, options)]
+    named.sort(key=lambda i: normalize(above[i]) != normalize(options.column or ""))
     words = [i for i, line in enumerate(above) if not _is_title(line, body)]
+    if tabular and len(words) > 1 and not (named or options.header):
+        raise ValueError(
+            f"The header could be {above[words[0]][:40]!r} or {above[words[1]][:40]!r}. Name it "
+            "with --column."
+        )
     if named or (words and (tabular or options.header)):
         return (named or words)[0] + 1, True
-    if words and any(re.search(r"[^\W\dNAane]", line) for line in set(body)):
+    if words and _has_words(body):
         raise ValueError(
             f"The line {above[words[0]][:40]!r} could be a header or data. Give --header or "
             "--no-header."
@@ -216,6 +241,11 @@ def _first_of_column(lines: list[str], options: Options, tabular: bool) -> tuple
     if options.header and not above:
         return 1, True
     return len(above), bool(above) and tabular and not above[-1].startswith("#")
+
+
+def _has_words(lines: Sequence[str]) -> bool:
+    cells = set(re.split(r"[\s,;]+", " ".join(set(lines)))) - MISSING
+    return any(re.search(r"[^\W\d]", c) and not WRITTEN_NUMBER.fullmatch(c) for c in cells)
 
 
 def _is_name(line: str, options: Options) -> bool:
@@ -231,15 +261,17 @@ def _is_title(line: str, body: list[str]) -> bool:
 def _is_label(line: str, body: Sequence[str], options: Options) -> bool:
     """Whether a line is unlike the data below it."""
     values = set(body)
-    if line in values or line in options.declared or line.casefold() in ("na", "nan"):
+    if line in values or line in options.declared or line in MISSING:
         return False
     characters = _characters(values) | _characters(list(options.declared))
     if (len(line) > 1 and _is_name(line, options)) or (line[:1] == "#" and "#" not in characters):
         return True
+    if line == "0" and "0" not in characters:  # how pandas heads a Series without a name
+        return len(body) >= 5 * len(values)
     letters = set(filter(str.isalpha, line.lower()))
     new = letters - {character.lower() for character in characters}
-    if not any(map(str.isalpha, characters - set("NAane"))):
+    if not _has_words(body):
         return bool(new) and (" " in line or 2 * sum(map(str.isalpha, line)) >= len(line))
     if len(body) >= 5 * len(values):
-        return bool(new)
+        return bool(new or (len(letters) > 1 and not spell_records(body, None) and line.isalpha()))
     return len(new) >= 3 and 2 * len(new) > len(letters) and 5 * len(line) < sum(map(len, body))

@@ -12,6 +12,8 @@ from jaxvlmc.io.atomic import write_atomically
 
 FORMAT = 1
 
+_MAX_BYTES = 10**9
+
 
 def save_model(model: VLMC, path: str | os.PathLike[str]) -> None:
     """Write a model file. Probabilities keep every digit."""
@@ -20,9 +22,11 @@ def save_model(model: VLMC, path: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str]) -> VLMC:
     """Read a model file."""
+    if Path(path).stat().st_size > _MAX_BYTES:
+        raise ValueError(f"{path} is larger than a model file can be, {_MAX_BYTES:,} bytes.")
     try:
         document = json.loads(Path(path).read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not a model file, which is JSON: {error}.") from None
     try:
         return parse_model(document)
@@ -39,7 +43,7 @@ def model_document(model: VLMC) -> dict[str, Any]:
 
 def parse_model(document: Any) -> VLMC:
     """The inverse of `model_document`. Other keys, such as a fit's counts, are ignored."""
-    version = _field(document, "format", int, "The model")
+    version = _field(document, "format", int | float, "The model")
     if version != FORMAT:
         raise ValueError(
             f"The model is in format {version}, and this jaxvlmc reads format {FORMAT}. "
@@ -72,6 +76,6 @@ def to_json(document: dict[str, Any]) -> str:
 
 def _field(owner: Any, name: str, kind: Any, where: str) -> Any:
     if not isinstance(owner, dict) or not isinstance(owner.get(name), kind):
-        example = f'"format": {FORMAT}' if kind is int else f'"{name}": [...]'
+        example = f'"format": {FORMAT}' if name == "format" else f'"{name}": [...]'
         raise ValueError(f"{where} needs an entry of the form {example}.")
     return owner[name]

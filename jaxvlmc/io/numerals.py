@@ -16,17 +16,17 @@ WRITTEN_NUMBER = re.compile(
 )
 """A number with either decimal mark, and perhaps with its thousands grouped."""
 
-_GROUPED = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2}(,[0-9]{3})+")
+_GROUPED = re.compile(r"[-+\u2212]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
 
 
-def parse_numbers(cells: Coded, decimal: str | None, where: str) -> np.ndarray:
+def parse_numbers(
+    cells: Coded, decimal: str | None, where: str, cure: str = "Correct it."
+) -> np.ndarray:
     """Floats, with NaN for each blank. `where` says in a message what the cells are."""
     written = [text for text in cells.values.values() if isinstance(text, str) and text]
     for text in written:
         if not WRITTEN_NUMBER.fullmatch(text) and text.lstrip("+-").lower() != "inf":
-            raise ValueError(
-                f"{text[:40]!r} in {where} is not a number. Correct it, or list it under --missing."
-            )
+            raise ValueError(f"{text[:40]!r} in {where} is not a number. {cure}")
     mark = decimal or _decimal_mark(written, where)
     dropped = dict.fromkeys(map(ord, ".,'\u2019 \xa0\u202f"))
     table = dropped | {ord(mark): ".", 0x2212: "-"}
@@ -44,18 +44,20 @@ def parse_numbers(cells: Coded, decimal: str | None, where: str) -> np.ndarray:
 
 
 def _decimal_mark(written: list[str], where: str) -> str:
-    commas = [text for text in written if "," in text]
-    if both := next((text for text in commas if "." in text), None):
+    marked = {mark: [text for text in written if mark in text] for mark in ".,"}
+    if both := next((text for text in marked[","] if "." in text), None):
         return max(".,", key=both.rfind)
-    if not commas or any(text.count(",") > 1 for text in commas):
-        return "."
-    if not all(map(_GROUPED.fullmatch, commas)):
-        return ","
-    if any("." in text for text in written):
+    for mark, texts in marked.items():
+        if not all(map(_GROUPED.fullmatch, texts)):
+            return mark
+    for mark, other in (".,", ",."):
+        if any(text.count(other) > 1 for text in marked[other]):
+            return mark
+    if not marked[","] and len(marked["."]) in (0, len(written)):
         return "."
     raise ValueError(
-        f"The comma of {commas[0]!r} in {where} could mark decimals or thousands. Give "
-        "--decimal , or --decimal ."
+        f"The mark in {(marked[','] or marked['.'])[0]!r}, in {where}, could set off decimals or "
+        "thousands. Name the decimal mark: --decimal . or --decimal ,"
     )
 
 

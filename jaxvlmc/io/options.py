@@ -72,6 +72,10 @@ class Options:
                 f"{len(self.labels)}. Give one label for each class."
             )
 
+    def fold(self, text: str) -> str:
+        """Text in the letter case that was asked for."""
+        return {"upper": str.upper, "lower": str.lower}.get(self.case or "keep", str)(text)
+
     @property
     def numeric(self) -> bool:
         """Whether the file holds measurements, not labels."""

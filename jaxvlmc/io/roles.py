@@ -10,6 +10,7 @@ _NAMES = {
     "weight": "weight weights count counts freq frequency n",
     "state": "state states symbol symbols sequence sequences seq path paths song string value"
     " values status event token tokens label class",
+    "remark": "remark remarks comment comments",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 
@@ -20,7 +21,7 @@ def normalize(name: str) -> str:
 
 
 def role_of(name: str) -> str | None:
-    """One of "id", "time", "weight" and "state", or None if the name does not say."""
+    """One of "id", "time", "weight", "state" and "remark", or None if the name does not say."""
     bare = re.sub(r"\s*[(\[].*[)\]]$", "", name[:100].strip())  # a unit
     words = normalize(re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", bare)).split()
     if role := _ROLES.get("".join(words)):

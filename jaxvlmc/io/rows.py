@@ -1,12 +1,16 @@
 """Tables with a symbol in each row: group the rows into records, and order them in time."""
 
+import re
+
 import numpy as np
 
 from jaxvlmc.base.alphabet import Coded
+from jaxvlmc.io.cleaning import check_case
 from jaxvlmc.io.numerals import parse_numbers
 from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.records import Records
-from jaxvlmc.io.roles import role_of
+from jaxvlmc.io.roles import normalize, role_of
+from jaxvlmc.io.spelling import canonical
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.times import Times, parse_times
 
@@ -17,7 +21,7 @@ def long_records(table: Table, state: int, options: Options) -> Records:
     key = _id_column(table, state, options)
     record, names = np.zeros(len(table.cells), np.int64), None
     if key is not None:
-        record, names = _group(table, key)
+        record, names = _group(table, key, options)
         layout.append(f"a record per {table.listed([key])}")
     order, skips = np.argsort(record, kind="stable"), np.zeros(0, np.int64)
     if timing := _time_column(table, {state, key}, record, options):
@@ -26,6 +30,9 @@ def long_records(table: Table, state: int, options: Options) -> Records:
             _refuse_hidden_id(table, {state, timing[0]}, order)
         layout.append(f"ordered by {table.listed([timing[0]])}")
         layout += [f"a gap at each of {len(skips):,} jumps in time"] if len(skips) else []
+    elif options.time is None and (calendar := _calendar(table, state)):
+        order = np.lexsort([*map(_whole_numbers, table.cells[:, calendar[::-1]].T), record])
+        layout.append(f"ordered by {table.listed(calendar)}")
     weights = _record_weights(table, record, options)
     record = record[order]
     cells = np.insert(table.cells[order, state], skips, "")
@@ -95,7 +102,7 @@ def _runs(table: Table, column: int) -> int:
     return 1 + int(np.count_nonzero(table.cells[1:, column] != table.cells[:-1, column]))
 
 
-def _group(table: Table, key: int) -> tuple[np.ndarray, list[str]]:
+def _group(table: Table, key: int, options: Options) -> tuple[np.ndarray, list[str]]:
     """Each row's record, and the records' names."""
     ids = table.cells[:, key]
     given = ids != ""
@@ -104,8 +111,11 @@ def _group(table: Table, key: int) -> tuple[np.ndarray, list[str]]:
             row = ", ".join(table.cells[given.argmin()])
             raise ValueError(f"The row {row[:60]!r} has no {table.listed([key])}. Fill it in.")
         ids = ids[given][np.cumsum(given) - 1]  # named on its first row only, as in merged cells
-    coded = Coded.of(ids.tolist())
-    return coded.codes.astype(np.int64), list(coded.values.values())
+    spelt = Coded.of(ids.tolist()).map(lambda name: options.fold(canonical(name)))
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(spelt.values.values()))}
+    if options.case is None:
+        check_case(numbers.keys(), "ids")
+    return spelt.map(numbers.get).to_array(np.int64), list(numbers)
 
 
 def _time_column(
@@ -134,6 +144,18 @@ def _time_column(
         if times is not None:
             return j, times
     return None
+
+
+def _calendar(table: Table, state: int) -> list[int]:
+    """The columns of a date that is written in numbered parts, from the year down."""
+    names = [normalize(name) if j != state else "" for j, name in enumerate(table.names)]
+    parts = [names.index(unit) for unit in ("year", "month", "day", "hour") if unit in names]
+    numbered = all(re.fullmatch("[0-9]{1,4}", cell) for cell in set(table.cells[:, parts].flat))
+    return parts if numbered and {"year", "month"} <= set(names) else []
+
+
+def _whole_numbers(cells: np.ndarray) -> np.ndarray:
+    return Coded.of(cells.tolist()).map(int).to_array(np.int64)
 
 
 def _repeats(record: np.ndarray, cells: np.ndarray) -> bool:

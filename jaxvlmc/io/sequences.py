@@ -76,9 +76,11 @@ def read_sequences(
         decimal: The decimal mark, "." or ",".
         bin_width: Read times of events, and give 1 for each bin with an event and 0 otherwise.
     """
-    given = dict(locals(), alphabet=None if alphabet is None else as_alphabet(alphabet))
-    del given["path"]
-    options = Options(**given | {"missing": [missing] if isinstance(missing, str) else missing})
+    given: dict[str, Any] = {name: value for name, value in locals().items() if name != "path"}
+    given["alphabet"] = None if alphabet is None else as_alphabet(alphabet)
+    given["missing"] = [missing] if isinstance(missing, str) else missing
+    given["decimal"] = decimal or ("." if hasattr(path, "columns") else None)
+    options = Options(**given)
     if hasattr(path, "columns"):
         records = clean(table_records(Table.of_frame(path), options), options, typed=False)
         return Dataset.of(records, options.alphabet)
@@ -109,6 +111,8 @@ def parse(content: str, options: Options, suffixes: Sequence[str] = ()) -> Recor
         records = text.read(body, options)
     else:
         records = table_records(Table.parse(body, heading.delimiter, heading.names), options)
+    if len(records.lengths) == 1 and len(heading.names or " ") == 1 and "\n\n" in body.strip():
+        records = records.noting("empty lines skipped")
     return clean(records.noting(*heading.notes), options, typed=True)
 
 

@@ -1,6 +1,7 @@
 """Tell strings that are symbols ("dry", "wet") from strings that spell records ("ACGT")."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from jaxvlmc.base.alphabet import Alphabet
@@ -13,6 +14,11 @@ NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,8})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0
 
 _FEW_CHARACTERS = 6
 _LONG = 12
+
+
+def canonical(text: str) -> str:
+    """One spelling of what looks the same: accents joined to their letters, and plain spaces."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def spell_records(strings: Sequence[str], alphabet: Alphabet | None) -> bool | None:
@@ -28,6 +34,13 @@ def spell_records(strings: Sequence[str], alphabet: Alphabet | None) -> bool | N
         return True
     # Otherwise some label is unknown. The reading that fits most strings will name it.
     return not alphabet.separator and 2 * sum(len(string) > 1 for string in sample) > len(sample)
+
+
+def are_paths(strings: Sequence[str], arrow: str) -> bool:
+    """Whether an arrow joins names, as in "home > cart", and is not part of one like "x>5"."""
+    joins = any(f" {arrow} " in string or string.count(arrow) > 1 for string in strings)
+    names = sum(string.count(arrow) + 1 for string in strings)
+    return joins and sum(map(len, strings)) < 40 * names
 
 
 def _spell_records(distinct: set[str], repeated: bool) -> bool | None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from jaxvlmc.io.numerals import WRITTEN_NUMBER
 from jaxvlmc.io.options import CHARS, MISSING, NONE, Options
 from jaxvlmc.io.records import Records, check_pieces
-from jaxvlmc.io.spelling import SAMPLE, spell_records
+from jaxvlmc.io.spelling import SAMPLE, are_paths, canonical, spell_records
 
 _SEPARATORS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-")
 _ARROWS = _SEPARATORS[:4]
@@ -38,6 +38,8 @@ def split_records(strings: Sequence[str], split: str, options: Options) -> Recor
     if split == CHARS:
         if options.split is None and " " not in options.declared:
             strings = ["".join(string.split()) for string in strings]
+        if not all(map(str.isascii, strings)) and not options.declared:
+            strings = list(map(canonical, strings))
         return Records.many(strings)
     check_pieces(sum(string.count(split) for string in strings), "separated symbols")
     records = Records.many([_pieces(string, split) for string in strings])
@@ -77,7 +79,10 @@ def _separates(separator: str, sample: list[str], options: Options) -> bool:
         return 2 * sum(counts[label] for label in options.declared | MISSING) > len(tokens)
     if not tokens or spell_records(tokens, None):
         return False
-    if separator in _ARROWS:
+    spaced = separator in _ARROWS and any(f" {separator} " in string for string in distinct)
+    if not spaced and 10 * sum(separator in string for string in sample) < len(sample):
+        return False
+    if separator in _ARROWS and are_paths(sample, separator):
         return True
     recurs = any(len(set(pieces)) < len(pieces) for pieces in lists)
     if not recurs and len(sample) >= 2 * len(distinct) and len(lists) <= 2 * len(counts):

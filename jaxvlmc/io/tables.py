@@ -52,7 +52,7 @@ class Table:
             )
         except pandas.errors.ParserError as error:
             raise ValueError(f"The table is malformed ({error}). Check its quotes.") from None
-        return cls._tidied(_strip(frame.to_numpy()), names, delimiter)
+        return cls._tidied(np.asarray(_strip(frame.to_numpy())), names, delimiter)
 
     @classmethod
     def _tidied(cls, cells: np.ndarray, names: list[str] | None, delimiter: str) -> "Table":

@@ -34,6 +34,8 @@ def _lines(content: str, options: Options) -> list[str]:
     if " " in options.declared:
         return list(filter(None, content.split("\n")))
     lines = list(filter(None, map(str.strip, content.split("\n"))))
+    if "# " in content and "#" not in options.declared and options.split is None:
+        lines = [line for line in lines if not line.startswith("# ")] or lines
     if '"' in content and '"' not in options.declared:
         lines = [line[1:-1] if re.fullmatch(r'"[^"]*"', line) else line for line in lines]
     return lines

@@ -20,10 +20,10 @@ def write_sequences(records: Any, alphabet: Alphabet, file: Any) -> None:
     """Write each record of symbols on a line. A negative symbol is a gap.
 
     The form is the plainest that reads back with no option: characters, then labels between
-    spaces with NA for a gap, and otherwise JSON lists.
+    separators with NA for a gap, and otherwise JSON lists.
     """
     records = [np.asarray(record) for record in records]
-    for separator in dict.fromkeys([alphabet.separator, " "]):
+    for separator in dict.fromkeys([alphabet.separator, alphabet.separator or " "]):
         if _reads_back(records, alphabet, separator):
             return _write(records, [*alphabet, "NA"], ("", separator, "\n"), file.write)
     quoted = [json.dumps(label, ensure_ascii=not label.isprintable()) for label in alphabet]

@@ -29,3 +29,12 @@ def test_an_unknown_label_is_named_with_its_position():
 def test_bad_alphabets(labels):
     with pytest.raises(ValueError, match="alphabet"):
         Alphabet(labels)
+
+
+@pytest.mark.parametrize(
+    "labels", ["ab", ["dry", "wet"], ["a", "a a"], ["a > b", "b"], [" ", "ab"], [">|/; ", "b"]]
+)
+def test_a_written_word_splits_back_into_its_labels(labels):
+    alphabet = Alphabet(labels)
+    for word in ([], [0], [1], [0, 0], [1, 0, 1]):
+        assert alphabet.encode(alphabet.format(word)).tolist() == word

@@ -14,7 +14,9 @@ def saved(tmp_path, labels):
     return chain, tmp_path / "model.json"
 
 
-@pytest.mark.parametrize("labels", ["01", ["dry", "wet"], ["-1", "1"]])
+@pytest.mark.parametrize(
+    "labels", ["01", ["dry", "wet"], ["-1", "10"], ["paid search", "NA"], [",", " "]]
+)
 def test_fit_reads_what_simulate_prints(run, tmp_path, labels):
     chain, model = saved(tmp_path, labels)
     (tmp_path / "x.txt").write_text(run("simulate", model, "--length", "2e4", "--seed", 1).out)

@@ -73,6 +73,8 @@ def test_missing_values_are_gaps_and_minus_one_is_not(data):
     [
         ["00", "110"],
         ["00\n", "110\n"],
+        ["0 0", "1 1 0"],
+        ["cart > cart", "home page > home page > cart"],
         [[0, 0], (1, 1, 0)],
         ["00", [1, 1, 0]],
         [np.array([0, 0]), pd.Series([1.0, 1, 0])],

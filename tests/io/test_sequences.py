@@ -32,7 +32,7 @@ PROSE += "we had everything before us we had nothing"
         "0.000e+00\n1.000e+00\n0.000e+00\n1.000e+00\n",
         "rain\n0\n1\n0\n1\n",
         '"x"\n"0"\n"1"\n"0"\n"1"\n',
-        "# seed 4\n0101\n",
+        "# seed 4\n0101\n# end\n",
         "[0, 1, 0, 1]",
         '[\n  "0",\n  "1",\n  "0",\n  "1"\n]\n',
     ],
@@ -94,6 +94,11 @@ def test_a_rare_first_word_may_be_a_header(read):
         read(text)
     assert read(text, header=True) == ["/".join(WEATHER)]
     assert read(text, header=False) == ["/".join(["snow", *WEATHER])]
+
+
+def test_a_short_first_record_is_never_taken_for_a_title(read):
+    assert read("bb\naaaaaaaaaaaa\n") == ["bb", "a" * 12]
+    assert read("b\na\na\n") == ["baa"]
 
 
 def test_missing_values(read, load):

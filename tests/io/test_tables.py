@@ -42,6 +42,7 @@ SAVED = {
     "empty rows": lambda text: "\n" + text.replace("\n", "\n,\n\n"),
     "empty columns": lambda text: "," + text.replace("\n", ",\n,"),
     "title": lambda text: "Weather, as observed\nExported: 2024-01-01\n\n" + text,
+    "two-row header": lambda text: "Details,Values\n" + text,
     "footer": lambda text: text + "\nTotal,6\nSource: the roof\n",
     "header repeated": lambda text: text + text.partition("\n")[0],
 }
@@ -71,12 +72,32 @@ def test_one_column(read):
     assert read('"id" "state"\n"1" 7 "a"\n"2" 7 "b"\n', "r.txt") == ["ab"]
 
 
+def test_an_unnamed_series_as_pandas_saves_it(read):
+    for labels, index in (("ab", False), ("ab", True), ("01", True)):
+        assert read(pd.Series(list(labels * 20)).to_csv(index=index), "a.csv") == [labels * 20]
+
+
 def test_wide_tables(read):
     assert read("id,1990,1991,1992\na,1,,2\nb,,2,\n", "a.csv") == ["1.2", ".2"]
     assert read("id,t1,t2,t3\na,1,,2\nb,2,1,\n", "a.csv", missing_as="m") == ["1m2", "21"]
     assert read(",0,1,2\n0,0,1,2\n1,2,2,0\n2,1,0,1\n", "pandas.csv") == ["012", "220", "101"]
     assert read("0,1,2\n2,2,0\n1,0,1\n", "bare.csv") == ["012", "220", "101"]
     assert read("p1,a,b\np2,b,a\np3,a,a\n", "bare.csv") == ["ab", "ba", "aa"]
+
+
+def test_numbered_columns_are_read_in_their_order(read):
+    assert read("id,t10,t11,t9\np,b,c,a\nq,a,a,b\n", "a.csv") == ["abc", "baa"]
+
+
+def test_one_odd_cell_does_not_change_the_reading(read):
+    states = ["<b>dry</b>"] + ["dry", "wet"] * 10
+    assert read("\n".join(["state", *states]), "a.csv") == ["/".join(states)]
+
+
+def test_spellings_that_look_alike_are_one_label_or_id(read):
+    text = "id,state\nzo\xe9,\xe9t\xe9\nzoe\u0301,e\u0301te\u0301\nal,a b\nal,a\xa0b\n"
+    rows = text.partition("\n")[2]
+    assert read(text + rows, "a.csv") == ["/".join([label] * 4) for label in ("\xe9t\xe9", "a b")]
 
 
 def test_columns_that_may_be_series_or_steps_need_a_choice(read):
@@ -125,6 +146,16 @@ def test_rows_are_ordered_by_time(read, times):
     assert read("Date;State\n" + rows, "a.csv", time="none") == ["cab"]
 
 
+def test_a_date_in_parts_orders_the_rows(read):
+    text = "day,month,year,state\n1,1,2024,d\n9,12,2023,b\n10,12,2023,c\n9,2,2023,a\n"
+    assert read(text, "a.csv") == ["abcd"]
+
+
+def test_a_header_may_use_only_the_letters_of_the_data(read):
+    states = ["start", "test", "exit"] * 20
+    assert read("\n".join(["site", *states]), "a.csv") == ["/".join(states)]
+
+
 def test_a_skipped_step_is_a_gap_but_a_weekend_is_not(read):
     assert read("t,state\n1,a\n2,b\n3,a\n7,b\n8,b\n", "a.csv") == ["aba.bb"]
     days = pd.DataFrame({"date": pd.bdate_range("2024-01-01", periods=30), "state": "u"})
@@ -147,6 +178,10 @@ def test_ids_left_blank_below_the_first_row(read):
         (LONG + "bob,12,wet,windy\n", {}, "more cells than the header"),
         (LONG + 'bob,12,"wet\n', {}, "Check its quotes"),
         (PATHS + "dry > dry,\n", {}, "has no weight"),
+        (PATHS + "dry > dry,3.400\n", {}, "decimals or thousands"),
+        (LONG + "Bob,12,wet\n", {}, "ids 'Bob' and 'bob' differ only in letter case"),
+        ("Log\nobs\n" + "dry\nwet\n" * 20, {}, "header could be 'Log' or 'obs'"),
+        ("date,rain\n", {}, "no rows of data"),
         (PATHS + "dry > dry,-1\n", {}, "weight -1"),
         ("1,1,a\n1,2,b\n1,3,a\n2,1,a\n", {}, "--column NAME"),
         ("id,time,state\n", {}, "no rows of data"),

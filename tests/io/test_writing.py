@@ -21,6 +21,7 @@ def test_the_plainest_form_is_used():
     assert written([[0, 1, 1], [1, 0]], "ab") == "abb\nba\n"
     assert written([[0, -1, 1]], "ab") == "a NA b\n"
     assert written([[0, 1, 1]], ["dry", "wet"]) == "dry wet wet\n"
+    assert written([[0, 1, 1]], ["ad", "web shop"]) == "ad > web shop > web shop\n"
     assert written([[0, 1, -1]], ["NA", "paid search"]) == '["NA", "paid search", null]\n'
 
 

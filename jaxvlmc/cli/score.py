@@ -1,0 +1,103 @@
+"""`jaxvlmc score`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from jaxvlmc.chains.printing import align
+from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.cli import options, reading
+from jaxvlmc.fitting import scoring
+from jaxvlmc.io.dataset import Dataset
+from jaxvlmc.io.model_file import load_model, to_json
+from jaxvlmc.io.tables import write_csv
+
+_Columns = dict[str, list[Any]]
+
+
+@reading.with_file_options
+def score(
+    models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Model files (JSON).")],
+    file: reading.File,
+    how: reading.FileOptions,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="CSV", help="Save the rows, and print the totals."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the natural log-probability of each record of a file under each model."""
+    reading.protect(output, file, *models)
+    chains = {str(path): load_model(path) for path in models}
+    dataset = how.read(file, next(iter(chains.values())).alphabet, quiet=as_json)
+    scores = {name: _log_probs(name, chain, dataset) for name, chain in chains.items()}
+    records, totals = _describe(dataset, scores), _totals(dataset, scores)
+    table = records | {f"log_prob {name}": column.tolist() for name, column in scores.items()}
+    if output is not None:
+        import pandas
+
+        write_csv(pandas.DataFrame(table), output)
+    if as_json:
+        records["log_probs"] = np.column_stack(list(scores.values())).tolist()
+        print(to_json({"models": _objects(totals), "records": _objects(records)}), end="")
+    else:
+        print("\n\n".join(map(_text, [totals] if output else [table, totals])))
+
+
+def _log_probs(name: str, chain: VLMC, dataset: Dataset) -> np.ndarray:
+    try:
+        return scoring.record_log_probs(chain, Dataset.of(dataset, chain.alphabet))
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _describe(dataset: Dataset, scores: dict[str, np.ndarray]) -> _Columns:
+    """Each record's name and size and, among several models, the one that alone fits it best."""
+    starts = np.cumsum(dataset.lengths + 1) - dataset.lengths - 1
+    columns: _Columns = {
+        "record": list(dataset.names or map(str, range(1, len(starts) + 1))),
+        "symbols": np.add.reduceat(dataset.joined() >= 0, starts, dtype=np.int64).tolist(),
+    }
+    if dataset.weights is not None:
+        columns["weight"] = dataset.weights.tolist()
+    if len(scores) > 1:
+        table = np.column_stack(list(scores.values()))
+        alone = (table == table.max(axis=1, keepdims=True)).sum(axis=1) == 1
+        best = np.where(alone, table.argmax(axis=1), -1)
+        columns["best"] = np.array([*scores, None], object)[best].tolist()
+    return columns
+
+
+def _totals(dataset: Dataset, scores: dict[str, np.ndarray]) -> _Columns:
+    weights = np.ones(len(dataset.lengths)) if dataset.weights is None else dataset.weights
+    used = weights > 0
+    return {
+        "model": list(scores),
+        "log_prob": [float(weights[used] @ column[used]) for column in scores.values()],
+        "log_loss": [scoring.mean_loss(dataset, column) for column in scores.values()],
+    }
+
+
+def _objects(columns: _Columns) -> list[dict[str, Any]]:
+    """Rows for JSON, which has no infinity: the score of impossible data is null."""
+
+    def finite(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(finite, value))
+        return None if isinstance(value, float) and math.isinf(value) else value
+
+    rows = zip(*columns.values(), strict=True)
+    return [dict(zip(columns, map(finite, row), strict=True)) for row in rows]
+
+
+def _text(columns: _Columns) -> str:
+    def cell(value: Any) -> str:
+        if isinstance(value, int | float):
+            return f"{value:,}" if isinstance(value, int) else f"{value:,.4f}"
+        return value or ""
+
+    rows = zip(*columns.values(), strict=True)
+    return align([list(columns), *(list(map(cell, row)) for row in rows)])
