@@ -9,7 +9,7 @@ import equinox as eqx
 from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.chains.nodes import NodeTable, Word
-from jaxvlmc.chains.printing import draw_tree
+from jaxvlmc.chains.printing import abridge, draw_tree
 
 
 def as_alphabet(alphabet: Any) -> Alphabet:
@@ -124,6 +124,10 @@ class ContextTree(eqx.Module):
     def __repr__(self) -> str:
         written = [self.alphabet.format(word) for word in self.words]
         return f"ContextTree({written}, alphabet={list(self.alphabet)})"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Notebooks show plain text, in which no label can act as markup."""
+        printer.text(abridge(str(self)))
 
     def _splits(self) -> frozenset[tuple[str, ...]]:
         return frozenset(tuple(self.alphabet.labels[s] for s in word) for word in self.inner)

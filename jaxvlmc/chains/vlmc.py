@@ -21,6 +21,7 @@ from jaxvlmc.base.checks import (
 from jaxvlmc.chains import lookup
 from jaxvlmc.chains.blocks import MachineSampler, draw_sample, largest_block
 from jaxvlmc.chains.machine import Machine, draw_index
+from jaxvlmc.chains.printing import abridge
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.stationary import stationary_law
 from jaxvlmc.chains.tree import ContextTree, labels_in
@@ -92,6 +93,9 @@ class VLMC(AbstractSource):
         rows = ([f"{p:.4g}" for p in row] for row in self.probs.tolist())
         cells = dict(zip(self.tree.words, rows, strict=True))
         return self.tree.draw([f"P({label})" for label in self.alphabet], cells)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(abridge(str(self)))
 
     # Sampling
 

@@ -1,1 +1,7 @@
-"""Figures."""
+"""Figures. Each function returns a matplotlib figure, and imports matplotlib when called."""
+
+from jaxvlmc.plot.paths import pruning_path
+from jaxvlmc.plot.recovery import recovery_curves, recovery_map
+from jaxvlmc.plot.trees import tree
+
+__all__ = ["pruning_path", "recovery_curves", "recovery_map", "tree"]
