@@ -2,6 +2,7 @@
 
 from jaxvlmc.plot.paths import pruning_path
 from jaxvlmc.plot.recovery import recovery_curves, recovery_map
+from jaxvlmc.plot.scenery import reconstruction, walk
 from jaxvlmc.plot.trees import tree
 
-__all__ = ["pruning_path", "recovery_curves", "recovery_map", "tree"]
+__all__ = ["pruning_path", "reconstruction", "recovery_curves", "recovery_map", "tree", "walk"]
