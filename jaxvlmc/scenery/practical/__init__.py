@@ -1,0 +1,1 @@
+"""The practical method: seed a piece of scenery, grow it, polish it, and join pieces."""

@@ -1,0 +1,17 @@
+import json
+from pathlib import Path
+
+import jax
+import pytest
+
+
+@pytest.fixture(scope="session")
+def golden():
+    return json.loads((Path(__file__).parents[1] / "data" / "scenery.json").read_text())
+
+
+@pytest.fixture(params=[False, True], ids=["float32", "float64"])
+def rtol(request):
+    """Run the test in each precision, with the relative error to allow."""
+    with jax.enable_x64(request.param):
+        yield 1e-11 if request.param else 2e-5
