@@ -26,7 +26,7 @@ def minimize(
     optimizer: optax.GradientTransformation,
     *,
     max_steps: int,
-    tolerance: float,
+    tolerance: float | jax.Array,
 ) -> Minimum:
     """Descend from `params` until no entry of the gradient exceeds `tolerance` in size.
 

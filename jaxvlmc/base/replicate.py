@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AxisType, Mesh, PartitionSpec
 
+from jaxvlmc.base import hosts
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.base.progress import progress_bar
 
@@ -29,6 +30,9 @@ def replicate(
 ) -> Any:
     """Stack `fn(jax.random.fold_in(key, i))` for i below `replicates`, as NumPy arrays.
 
+    Work is spread over all cores and local devices, and over all hosts after
+    `jax.distributed.initialize`. Every host gets the whole result.
+
     Args:
         fn: A traceable function of one key that returns any pytree of arrays.
         replicates: How many times to run it.
@@ -37,16 +41,17 @@ def replicate(
         progress: Whether to draw a bar. By default, only in a terminal or notebook.
     """
     replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
+    share = hosts.share(replicates)
     if chunk_size is None:
-        chunk_size = _fitting_chunk_size(fn, replicates, key)
+        chunk_size = _fitting_chunk_size(fn, len(share), key)
     chunk_size = as_size("chunk_size", chunk_size, 1)
-    spans = split_evenly(range(replicates), chunk_size)
+    spans = split_evenly(share, chunk_size)
     parts = []
-    with progress_bar("Replicates", replicates, progress) as advance:
+    with progress_bar("Replicates", len(share), progress) as advance:
         for span, part in run_chunks(fn, spans, key, chunk_size):
             parts.append(part)
             advance(len(span))
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+    return hosts.gather(jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts), replicates)
 
 
 def chunk_memory() -> int:

@@ -13,3 +13,5 @@ class Status(enum.IntEnum):
     """The objective or its gradient was infinite or NaN."""
     LEFT_BUFFER = 3
     """A walk left the sites that its scenery holds."""
+    TOO_LARGE = 4
+    """A tree reached the limit on its number of contexts, so a larger one may be better."""

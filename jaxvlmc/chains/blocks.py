@@ -14,7 +14,11 @@ from jaxtyping import Float, Int, UInt32
 from jaxvlmc.base.checks import AnyArray, as_size, check_table
 from jaxvlmc.chains.alias import AliasTable
 from jaxvlmc.chains.machine import Machine, draw_index
+from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_in_segments
 from jaxvlmc.chains.streams import MAX_BUCKETS, Draw, as_draws, block_words, seed_words
+
+SAMPLER_VERSION = 1
+"""Raise this with any change to which sample a key gives. Study folders record it."""
 
 _MAX_BLOCK_BITS = 8
 _MAX_FAST_SLOTS = 2**18  # larger tables take longer to build than longer blocks save
@@ -124,27 +128,46 @@ def start(sampler: AbstractSampler, key: jax.Array) -> tuple[jax.Array, Any]:
 
 
 def draw_blocks(
-    sampler: AbstractSampler, seed: jax.Array, state: Any, first: jax.Array, count: int
+    sampler: AbstractSampler,
+    seed: jax.Array,
+    state: Any,
+    first: jax.Array,
+    count: int,
+    segments: int = 1,
 ) -> tuple[Any, UInt32[jax.Array, " count"]]:
-    """Blocks `first` to `first + count - 1`, and the state after them."""
+    """Blocks `first` to `first + count - 1`, and the state after them.
+
+    `segments`, which must divide `count`, are drawn side by side. They change no block.
+    """
     numbers = first.astype(jnp.uint32) + jnp.arange(count, dtype=jnp.uint32)
 
     def step(state: Any, words: list[jax.Array]) -> tuple[Any, jax.Array]:
         return sampler.step(state, as_draws(words, sampler.num_draws))
 
     # Hashed outside the scan: fused with a table look-up, the hash would not be vectorised.
-    return lax.scan(step, state, block_words(seed, numbers, sampler.num_draws))
+    words = block_words(seed, numbers, sampler.num_draws)
+    if segments == 1:
+        return lax.scan(step, state, words)
+    state, blocks, _ = scan_in_segments(step, state, words, segments)
+    return state, blocks
 
 
-@eqx.filter_jit
 def draw_sample(sampler: AbstractSampler, length: int, key: jax.Array) -> Int[jax.Array, " length"]:
     """The first `length` symbols for this key."""
     blocks = max(1, -(-length // sampler.block_size))
-    rounds = -(-blocks // _MAX_BLOCKS_AT_ONCE)
-    count = -(-blocks // rounds)
+    segments = count_segments(blocks, replicates=1)
+    rounds = -(-blocks // max(_MAX_BLOCKS_AT_ONCE, segments * SEGMENT_STEPS))
+    count = -(-blocks // (rounds * segments)) * segments
+    return _draw_rounds(sampler, key, length, rounds, count, segments)
+
+
+@eqx.filter_jit
+def _draw_rounds(
+    sampler: AbstractSampler, key: jax.Array, length: int, rounds: int, count: int, segments: int
+) -> jax.Array:
     seed, state = start(sampler, key)
     _, packed = lax.scan(
-        lambda state, first: draw_blocks(sampler, seed, state, first, count),
+        lambda state, first: draw_blocks(sampler, seed, state, first, count, segments),
         state,
         jnp.arange(rounds) * count,
     )

@@ -1,13 +1,22 @@
 """The `jaxvlmc` command: parse, call and print."""
 
+import contextlib
+import io
+import os
 import sys
+import warnings
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
+import jax
 import typer
 
 from jaxvlmc.chains.printing import printable
+from jaxvlmc.cli import scenery
+from jaxvlmc.cli.bounds import bounds
 from jaxvlmc.cli.fit import fit
+from jaxvlmc.cli.score import score
 from jaxvlmc.cli.simulate import simulate
 from jaxvlmc.cli.study import study
 
@@ -20,6 +29,9 @@ app = typer.Typer(
 app.command()(simulate)
 app.command()(study)
 app.command()(fit)
+app.command()(score)
+app.command()(bounds)
+app.add_typer(scenery.app, name="scenery")
 
 
 def _print_version(asked: bool | None) -> None:
@@ -42,12 +54,28 @@ def _root(
 
 def main(args: list[str] | None = None) -> None:
     """Run the command. A user's mistake gives one message and exit status 2."""
+    if args is None:  # a program that passes its own arguments keeps its own settings
+        _keep_compiled_code()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # what the readers expect, and trees need
     try:
         app(args, prog_name="jaxvlmc")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except ValueError as error:
         _fail(str(error))
+
+
+def _keep_compiled_code() -> None:
+    """Turn on JAX's persistent cache, unless the user has chosen a place for it."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "jaxvlmc")
+    with contextlib.suppress(OSError):  # without a writable home, compile each time
+        cache.mkdir(parents=True, exist_ok=True)
+        jax.config.update("jax_compilation_cache_dir", str(cache))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
 def _fail(message: str) -> None:

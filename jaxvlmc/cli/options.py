@@ -16,9 +16,8 @@ from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import AbstractNoise, Flip, ProcessContamination, ZeroInflation
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file (JSON).")]
-Noise = Annotated[
-    str | None, typer.Option(metavar="KIND:EPS", help="zero:EPS, flip:EPS or process:EPS.")
-]
+NOISE_HELP = "zero:EPS, flip:EPS or process:EPS."
+Noise = Annotated[str | None, typer.Option(metavar="KIND:EPS", help=NOISE_HELP)]
 Zero = Annotated[
     str | None,
     typer.Option(metavar="LABEL", help="The symbol that zero inflation writes, if it is not 0."),

@@ -1,6 +1,7 @@
 """`jaxvlmc study`."""
 
 import warnings
+from pathlib import Path
 from typing import Annotated
 
 import jax
@@ -8,6 +9,7 @@ import typer
 
 from jaxvlmc.cli import methods, options
 from jaxvlmc.io.model_file import to_json
+from jaxvlmc.studies.folder import stored_seed
 from jaxvlmc.studies.study import study as run_study
 
 
@@ -23,21 +25,33 @@ def study(
     delta: methods.Delta = None,
     min_count: methods.MinCount = None,
     penalty: methods.Penalty = None,
+    cutoff: methods.Cutoff = None,
     level: Annotated[
         int | None, typer.Option(help="Compare trees truncated at this level.")
     ] = None,
     seed: options.Seed = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Save progress and results here. A rerun resumes."),
+    ] = None,
+    distributed: Annotated[
+        bool, typer.Option("--distributed", help="Share the work among a Slurm or MPI job's tasks.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure how often a model's tree is recovered from its samples.
 
     Methods, lengths, noise levels (zero:0,0.1,0.2) and deltas may be comma-separated lists.
     """
+    if distributed:
+        if seed is None:
+            raise ValueError("--distributed needs --seed, so that every task uses the same one.")
+        jax.distributed.initialize()
     sources = options.make_sources(model, noise, zero, contaminant)
-    estimators = methods.make_estimators(method, delta, min_count, penalty)
+    estimators = methods.make_estimators(method, delta, min_count, penalty, cutoff)
     lengths = options.numbers("--length", length)
     count = options.whole_number("--replicates", replicates, 1)
-    seed = options.resolve_seed(seed)
+    seed = options.resolve_seed(stored_seed(out) if seed is None else seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The depth")  # the result prints it as a note
         result = run_study(
@@ -47,10 +61,8 @@ def study(
             replicates=count,
             max_depth=max_depth,
             level=level,
+            out=out,
             key=jax.random.key(seed),
         )
-    if as_json:
-        cells = [cell.summary() for cell in result.cells]
-        print(to_json({"seed": seed, "notes": list(result.notes), "cells": cells}), end="")
-    else:
-        print(result)
+    if jax.process_index() == 0:
+        print(to_json(result.document()).rstrip() if as_json else result)

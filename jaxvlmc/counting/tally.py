@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxvlmc.chains.blocks import AbstractSampler, draw_blocks, start, symbol_bits, unpack
+from jaxvlmc.chains.segments import count_segments
 from jaxvlmc.counting.dense import Counts, accumulate, word_code
 
 _TILE_BLOCKS = 128
@@ -47,9 +48,12 @@ class TallyPlan:
     max_depth: int
     stride: int
     tile: int
+    segments: int = 1
 
     @classmethod
-    def choose(cls, num_symbols: int, block_size: int, max_depth: int, length: int) -> "TallyPlan":
+    def choose(
+        cls, num_symbols: int, block_size: int, max_depth: int, length: int, replicates: int
+    ) -> "TallyPlan":
         def cost(stride: int) -> float:
             return (
                 length / stride
@@ -60,7 +64,8 @@ class TallyPlan:
         fitting = [s for s in wider if max(num_symbols, 2) ** (max_depth + s) <= _MAX_WIDE_CELLS]
         blocks = max(1, -(-max(length, max_depth) // block_size))
         tile = max(min(_TILE_BLOCKS, 1 << (blocks - 1).bit_length()), -(-max_depth // block_size))
-        return cls(num_symbols, block_size, max_depth, min([1, *fitting], key=cost), tile)
+        stride, segments = min([1, *fitting], key=cost), count_segments(blocks, replicates)
+        return cls(num_symbols, block_size, max_depth, stride, tile * segments, segments)
 
     @property
     def cells(self) -> int:
@@ -85,7 +90,9 @@ class TallyPlan:
         )
 
         def count_tile(tile: jax.Array, old: Tally) -> Tally:
-            state, blocks = draw_blocks(sampler, old.seed, old.state, tile * self.tile, self.tile)
+            state, blocks = draw_blocks(
+                sampler, old.seed, old.state, tile * self.tile, self.tile, self.segments
+            )
             known = jnp.concatenate([old.history, blocks])
             windows, numbers = self._windows(known), tile * per_tile + order
             fresh = ((numbers >= done) & (numbers < stop)).astype(jnp.int32)

@@ -17,17 +17,19 @@ class Cell:
 
     Attributes:
         source: The position of the source among those studied.
+        estimator: The position of the estimator.
         masks: For each replicate, the nodes that it split, eight to a byte.
         stats: For each replicate, the further numbers that the estimator reports.
     """
 
-    source: int
     method: str
     length: int
     eps: float | None
     delta: float | None
     max_depth: int
     level: int | None
+    source: int
+    estimator: int
     truth: ContextTree = dataclasses.field(repr=False)
     masks: np.ndarray = dataclasses.field(repr=False)
     stats: dict[str, np.ndarray] = dataclasses.field(repr=False)

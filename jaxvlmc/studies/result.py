@@ -1,14 +1,21 @@
 """The result of a study, as arrays and as a table."""
 
 import dataclasses
+import json
+import math
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from jaxvlmc.base.status import Status
 from jaxvlmc.chains.printing import align
 from jaxvlmc.chains.tree import ContextTree
+from jaxvlmc.io.atomic import write_atomically
+from jaxvlmc.io.model_file import to_json
 from jaxvlmc.studies.cell import Cell
+from jaxvlmc.studies.ledger import Columns
 
 if TYPE_CHECKING:
     import pandas
@@ -27,12 +34,16 @@ class StudyResult:
         shape: The sizes of those leading axes.
         names: The keys of a dict of estimators.
         notes: What a reader of the results must know, such as a depth that is too small.
+        settings: Every source, estimator and size, and what else decided the samples.
+        versions: Those of jaxvlmc and JAX.
     """
 
     cells: tuple[Cell, ...]
     shape: tuple[int, ...]
     names: tuple[str, ...] | None
     notes: tuple[str, ...]
+    settings: dict[str, Any]
+    versions: dict[str, str]
 
     @property
     def recovered(self) -> Any:
@@ -72,7 +83,7 @@ class StudyResult:
         if name not in (self.names or ()):
             raise KeyError(f"No estimator is named {name!r}. The names are {self.names or ()}.")
         cells = tuple(cell for cell in self.cells if cell.method == name)
-        return StudyResult(cells, self.shape[1:], None, self.notes)
+        return dataclasses.replace(self, cells=cells, shape=self.shape[1:], names=None)
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row of settings and totals for each cell."""
@@ -80,24 +91,90 @@ class StudyResult:
 
         return pandas.DataFrame([cell.summary() for cell in self.cells])
 
+    def document(self) -> dict[str, Any]:
+        """The rows of `to_frame` as `cells`, with the notes, settings and versions."""
+        cells = [cell.summary() for cell in self.cells]
+        context = {"notes": list(self.notes), "settings": self.settings, "versions": self.versions}
+        return {"cells": cells} | context
+
+    def to_json(self, path: str | os.PathLike[str]) -> None:
+        """Write `document`."""
+        write_atomically(path, to_json(self.document()).encode())
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_frame`, with each row's source, estimator, key and versions."""
+        from jaxvlmc.io.tables import write_csv
+
+        settings, frame = self.settings, self.to_frame()
+        for axis in ("source", "estimator"):
+            frame[f"{axis}_settings"] = [json.dumps(settings[f"{axis}s"][i]) for i in frame[axis]]
+        shared = {name: str(settings[name]) for name in ("key", "sampler", "backend", "float_bits")}
+        write_csv(frame.assign(**shared, **self.versions), path)
+
     def __repr__(self) -> str:
-        first = self.cells[0]
-        target = "the whole tree" if first.level is None else f"the tree at level {first.level}"
-        title = f"Recovery of {target}: {first.replicates:,} replicates, depth {first.max_depth}"
+        level, depth, replicates = (self.settings[k] for k in ("level", "max_depth", "replicates"))
+        target = "the whole tree" if level is None else f"the tree at level {level}"
+        title = f"Recovery of {target}: {replicates:,} replicates, depth {depth}"
         rows = [_readable(cell.summary()) for cell in self.cells]
-        told_apart = len({(c.source, c.eps) for c in self.cells}) == len(
-            {c.eps for c in self.cells}
-        )
-        shown = [
-            k for k in rows[0] if any(row[k] for row in rows) and not (k == "source" and told_apart)
-        ]
-        table = align([shown, *([row[k] for k in shown] for row in rows)])
+        shown = [column for column in rows[0] if any(row[column] for row in rows)]
+        if len({(c.source, c.eps) for c in self.cells}) == len({c.eps for c in self.cells}):
+            shown.remove("source")  # eps tells the sources apart
+        table = align([shown, *([row[column] for column in shown] for row in rows)])
         return "\n".join([title, table, *self.notes])
 
     def _gather(self, read: Callable[[Cell], Any]) -> Any:
+        if len(self.cells) < math.prod(self.shape) or len({c.replicates for c in self.cells}) > 1:
+            raise ValueError("This study is unfinished. Resume it, or read `cells` one by one.")
         values = np.array([read(cell) for cell in self.cells])
         values = values.reshape(*self.shape, values.shape[-1])
         return values if self.names is None else dict(zip(self.names, values, strict=True))
+
+
+def assemble(manifest: dict[str, Any], found: list[Columns]) -> StudyResult:
+    """The result, from a study's manifest and the finished replicates of each source."""
+    settings, names, notes = manifest["settings"], manifest["names"], manifest["notes"]
+    cells = tuple(
+        _cell(manifest, estimator, source, length, columns)
+        for estimator in range(len(manifest["methods"]))
+        for source, columns in enumerate(found)
+        for length in settings["lengths"]
+        if columns
+    )
+    finished = [len(columns.get("0/mask", ())) for columns in found]
+    shape, wanted = tuple(manifest["shape"]), settings["replicates"] * len(found)
+    if sum(finished) < wanted:
+        notes = [*notes, f"Unfinished: {sum(finished):,} of {wanted:,} samples have been drawn."]
+    cramped = sum(int((c.stats["status"] == Status.TOO_LARGE).sum()) for c in cells if "status" in c.stats)
+    if cramped:
+        notes = [*notes, f"{cramped:,} estimates reached max_contexts. Raise it, or lower the depth."]
+    names = None if names is None else tuple(names)
+    return StudyResult(cells, shape, names, tuple(notes), settings, manifest["versions"])
+
+
+def _cell(
+    manifest: dict[str, Any], estimator: int, source: int, length: int, columns: Columns
+) -> Cell:
+    settings, method, names = (
+        manifest["settings"],
+        manifest["methods"][estimator],
+        manifest["names"],
+    )
+    step, stats = sorted(set(settings["lengths"])).index(length), f"{estimator}/stats/"
+    return Cell(
+        method=names[estimator] if names else method["name"],
+        length=length,
+        eps=manifest["eps"][source],
+        delta=method["delta"],
+        max_depth=settings["max_depth"],
+        level=settings["level"],
+        source=source,
+        estimator=estimator,
+        truth=ContextTree(**manifest["truths"][source]),
+        masks=columns[f"{estimator}/mask"][:, step],
+        stats={
+            k.removeprefix(stats): v[:, step] for k, v in columns.items() if k.startswith(stats)
+        },
+    )
 
 
 def _readable(summary: dict[str, Any]) -> dict[str, str]:

@@ -1,23 +1,27 @@
 """Run a replicate study."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
+from jaxvlmc.base import hosts
 from jaxvlmc.base.checks import MAX_LENGTH, as_size
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.counting.dense import check_depth, level_starts
-from jaxvlmc.counting.tally import TallyPlan
+from jaxvlmc.counting.dense import check_depth
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.noise.contaminated import Contaminated
-from jaxvlmc.studies.cell import Cell
-from jaxvlmc.studies.result import StudyResult
-from jaxvlmc.studies.trial import Outcome, Panel, Trial
+from jaxvlmc.studies import folder
+from jaxvlmc.studies.ledger import Columns, Ledger
+from jaxvlmc.studies.result import StudyResult, assemble
+from jaxvlmc.studies.settings import describe, probe, randomness, versions
+from jaxvlmc.studies.trial import Trial
 
 
 def study(
@@ -29,13 +33,15 @@ def study(
     max_depth: int,
     key: jax.Array,
     level: int | None = None,
+    out: str | os.PathLike[str] | None = None,
     chunk_size: int | None = None,
     progress: bool | None = None,
 ) -> StudyResult:
     """Measure how often estimators recover a source's tree.
 
     Replicate i is `source.sample(length, key=jax.random.fold_in(key, i))` for every estimator
-    and depth. It is counted as it is drawn, so memory does not grow with `length`.
+    and depth. It is counted as it is drawn, so memory does not grow with `length`. Work is spread
+    over all cores and local devices, and over all hosts after `jax.distributed.initialize`.
 
     Args:
         source: A `VLMC` or `Contaminated`, or a list of them, such as one per noise level.
@@ -45,6 +51,7 @@ def study(
         max_depth: The longest context that an estimator may choose.
         key: Determines every sample.
         level: Compare trees after truncation at this level. By default, whole trees.
+        out: A folder in which to save replicates as they finish. The same call resumes it.
         chunk_size: Replicates per device in each call. It changes no result.
         progress: Whether to draw a bar. By default, only in a terminal or notebook.
     """
@@ -54,52 +61,88 @@ def study(
     replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
     level = None if level is None else as_size("level", level)
     max_depth = check_depth(max(each.num_symbols for each in sources), max_depth)
-    truths = [each.true_tree(level) for each in sources]
-    notes = _depth_notes(max_depth, max(truth.height for truth in truths))
+    chunk_size = None if chunk_size is None else as_size("chunk_size", chunk_size, 1)
+    share = hosts.share(replicates)
+    trials = [Trial.prepare(s, estimators, lengths, max_depth, level, len(share)) for s in sources]
 
-    steps, panel = sorted(set(lengths)), Panel(estimators)
-    trials = [_prepare(each, panel, steps, max_depth, level) for each in sources]
-    with progress_bar("Study", replicates * len(sources), progress) as advance:
-        outcomes = [_run(trial, replicates, key, chunk_size, advance) for trial in trials]
-
-    names = tuple(map(str, estimator)) if isinstance(estimator, Mapping) else None
-    cells = [
-        Cell(
-            s, names[e] if names else rule.name, n, _eps(sources[s]), _parameter(rule, "delta"),
-            max_depth, level, truths[s],
-            *jax.tree.map(lambda leaf, n=n: leaf[:, steps.index(n)], outcomes[s][e]),
-        )
-        for e, rule in enumerate(estimators)
-        for s in range(len(sources))
-        for n in lengths
-    ]  # fmt: skip
+    sizes = {"lengths": lengths, "replicates": replicates, "max_depth": max_depth, "level": level}
+    settings = {"sources": describe(sources), "estimators": describe(estimators)} | sizes
     axes = ((estimator, estimators), (source, sources), (length, lengths))
-    shape = tuple(len(items) for given, items in axes if _is_many(given))
-    return StudyResult(tuple(cells), shape, names, notes)
+    manifest = {
+        "settings": settings | randomness(key),
+        "versions": versions(),
+        "names": list(map(str, estimator)) if isinstance(estimator, Mapping) else None,
+        "shape": [len(items) for given, items in axes if _is_many(given)],
+    } | _labels(sources, estimators, max_depth, level)
+    out = None if out is None else Path(out)
+    if out is not None:
+        for trial in trials:  # an estimator that refuses these counts must not claim the folder
+            jax.eval_shape(trial.__call__, key)
+        folder.claim(out, manifest, [probe(each, key) for each in sources])
 
-
-def _prepare(
-    source: AbstractSource, panel: Panel, lengths: list[int], max_depth: int, level: int | None
-) -> Trial:
-    m, block_size = source.num_symbols, source.block_size
-    plan = TallyPlan.choose(m, block_size, max_depth, lengths[-1])
-    nodes = level_starts(m, max_depth if level is None else min(level, max_depth))[-1]
-    return Trial(source.sampler(block_size), panel, np.array(lengths, np.int32), plan, nodes)
+    with progress_bar("Study", len(share) * len(sources), progress) as advance:
+        own = [_run(t, i, share, key, chunk_size, out, advance) for i, t in enumerate(trials)]
+    result = assemble(manifest, hosts.gather(own, replicates))
+    if out is not None and jax.process_index() == 0:
+        result.to_json(out / "results.json")
+        result.to_csv(out / "results.csv")
+    return result
 
 
 def _run(
     trial: Trial,
-    replicates: int,
+    source: int,
+    share: range,
     key: jax.Array,
     chunk_size: int | None,
+    out: Path | None,
     advance: Callable[[float], None],
-) -> list[Outcome]:
-    chunk_size = trial.chunk_size() if chunk_size is None else as_size("chunk_size", chunk_size, 1)
-    spans, parts = split_evenly(range(replicates), chunk_size), []
-    for span, part in run_chunks(trial, spans, key, trial.width()):
-        parts.append(part)
-        advance(len(span))
-    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+) -> Columns:
+    """The replicates of one source that fall to this process."""
+    ledger, saver = Ledger(share), None
+    if out is not None:
+        folder.restore(out, source, ledger)
+        saver = folder.Saver(out, source, ledger)
+        advance(int(ledger.done.sum()))
+    size = chunk_size or trial.chunk_size()
+    spans = [span for run in ledger.runs(~ledger.done) for span in split_evenly(run, size)]
+    try:
+        for span, columns in run_chunks(trial, spans, key, trial.width()):
+            ledger.enter(span, columns)
+            advance(len(span))
+            if saver:
+                saver.save_if_due()
+    finally:
+        if saver:
+            saver.save()
+    return ledger.columns
+
+
+def _labels(
+    sources: list[AbstractSource],
+    estimators: list[AbstractEstimator],
+    max_depth: int,
+    level: int | None,
+) -> dict[str, Any]:
+    """What the results show of each source and estimator."""
+    truths = [source.true_tree(level) for source in sources]
+    height, notes = max(truth.height for truth in truths), []
+    if max_depth < height:
+        notes.append(
+            f"The depth {max_depth} is below the true tree's height, {height}, so that tree cannot "
+            f"be recovered. Raise the depth, or compare trees at level {max_depth}."
+        )
+        warnings.warn(notes[0], stacklevel=3)
+    return {
+        "methods": [{"name": rule.name, "delta": _number(rule, "delta")} for rule in estimators],
+        "eps": [_number(s.noise, "eps") if isinstance(s, Contaminated) else 0.0 for s in sources],
+        "truths": describe(truths),
+        "notes": notes,
+    }
+
+
+def _number(owner: Any, name: str) -> float | None:
+    return float(np.asarray(getattr(owner, name))) if hasattr(owner, name) else None
 
 
 def _is_many(value: Any) -> bool:
@@ -118,22 +161,3 @@ def _listed(name: str, value: Any, kind: type) -> list[Any]:
             example = "a VLMC or a Contaminated" if kind is AbstractSource else "such as jv.BIC()"
             raise ValueError(f"Each {name} must be an instance, {example}, not {item!r}.")
     return items
-
-
-def _depth_notes(max_depth: int, height: int) -> tuple[str, ...]:
-    if max_depth >= height:
-        return ()
-    note = (
-        f"The depth {max_depth} is below the true tree's height, {height}, so that tree cannot be "
-        f"recovered. Raise the depth, or compare trees at level {max_depth}."
-    )
-    warnings.warn(note, stacklevel=3)
-    return (note,)
-
-
-def _eps(source: AbstractSource) -> float | None:
-    return _parameter(source.noise, "eps") if isinstance(source, Contaminated) else 0.0
-
-
-def _parameter(owner: Any, name: str) -> float | None:
-    return float(getattr(owner, name)) if hasattr(owner, name) else None

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -13,21 +13,16 @@ from jax import lax
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.base.replicate import chunk_memory
 from jaxvlmc.chains.blocks import AbstractSampler
-from jaxvlmc.counting.dense import Counts
+from jaxvlmc.chains.source import AbstractSource
+from jaxvlmc.counting.dense import Counts, level_starts
 from jaxvlmc.counting.tally import Tally, TallyPlan
 from jaxvlmc.estimators.estimate import AbstractEstimator
+from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 
 _CPU_WIDTH = 64  # wide enough to vectorise, narrow enough for the count tables to stay in cache
 _ACCELERATOR_WIDTH = 2**15
 _BYTES_PER_CELL = 64  # the counts at every level, and an estimator's temporaries
 _SYMBOLS_PER_CHUNK = 2**24  # enough work to hide the cost of a call from Python
-
-
-class Outcome(NamedTuple):
-    """What an estimator found: its mask of split nodes, eight to a byte, and its `stats`."""
-
-    mask: AnyArray
-    stats: dict[str, AnyArray]
 
 
 class Panel(eqx.Module):
@@ -47,19 +42,19 @@ class Panel(eqx.Module):
             for places in self.places
         )
 
-    def judge(self, counts: Counts, nodes: int) -> list[Outcome]:
-        """Each estimator's outcome, with its mask cut to the first `nodes` nodes."""
+    def judge(self, counts: Counts, nodes: int) -> dict[str, jax.Array]:
+        """Each estimator's `stats`, and its mask of the first `nodes` nodes, eight to a byte."""
 
-        def apply(item: tuple[AbstractEstimator, jax.Array]) -> Outcome:
+        def apply(item: tuple[AbstractEstimator, jax.Array]) -> dict[str, Any]:
             estimate = item[0].select(counts)
-            return Outcome(jnp.packbits(estimate.mask[:nodes]), estimate.stats)
+            stats = {f"stats/{name}": value for name, value in estimate.stats.items()}
+            return {"mask": jnp.packbits(estimate.mask[:nodes])} | stats
 
-        outcomes = {}
+        columns = {}
         for stack, places in zip(self.stacks, self.places, strict=True):
-            stacked = lax.map(apply, (stack, jnp.arange(len(places))))
-            for i, place in enumerate(places):
-                outcomes[place] = jax.tree.map(lambda leaf, i=i: leaf[i], stacked)
-        return [outcomes[place] for place in sorted(outcomes)]
+            for name, values in lax.map(apply, (stack, jnp.arange(len(places)))).items():
+                columns |= {f"{place}/{name}": values[i] for i, place in enumerate(places)}
+        return columns
 
 
 class Trial(eqx.Module):
@@ -71,7 +66,25 @@ class Trial(eqx.Module):
     plan: TallyPlan = eqx.field(static=True)
     nodes: int = eqx.field(static=True)
 
-    def __call__(self, key: jax.Array) -> list[Outcome]:
+    @classmethod
+    def prepare(
+        cls,
+        source: AbstractSource,
+        estimators: Sequence[AbstractEstimator],
+        lengths: list[int],
+        max_depth: int,
+        level: int | None,
+        replicates: int,
+    ) -> "Trial":
+        m, block_size = source.num_symbols, source.block_size
+        panel = Panel([e.on(source.alphabet) if isinstance(e, NoiseAware) else e for e in estimators])
+        plan = TallyPlan.choose(m, block_size, max_depth, max(lengths), replicates)
+        nodes = level_starts(m, max_depth if level is None else min(level, max_depth))[-1]
+        return cls(
+            source.sampler(block_size), panel, np.unique(lengths).astype(np.int32), plan, nodes
+        )
+
+    def __call__(self, key: jax.Array) -> dict[str, jax.Array]:
         def reach(tally: Tally, length: jax.Array) -> tuple[Tally, Any]:
             tally = self.plan.extend(self.sampler, tally, length)
             return tally, self.panel.judge(self.plan.counts(tally), self.nodes)

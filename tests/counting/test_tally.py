@@ -35,7 +35,9 @@ def tallies(plan, sampler):
     ],
 )
 def test_fused_counts_equal_the_counts_of_the_same_sample(source, depth, stride, tile):
-    plan = TallyPlan(source.num_symbols, source.block_size, depth, stride, tile)
+    plan = TallyPlan(
+        source.num_symbols, source.block_size, depth, stride, tile, 4 if tile == 16 else 1
+    )
     fused = tallies(plan, source.sampler(source.block_size))
     x = np.asarray(source.sample(LENGTHS[-1], key=KEY))
     for i, length in enumerate(LENGTHS):

@@ -1,0 +1,1 @@
+"""Choosing the tree of the hidden chain from the counts of the observed one."""

@@ -1,0 +1,129 @@
+"""Stepwise selection of a tree by the BIC of its fit through the noise."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Bool, Float
+
+from jaxvlmc.counting.dense import level_starts
+from jaxvlmc.estimators.noise_aware.family import NoiseFamily
+from jaxvlmc.estimators.noise_aware.scoring import TreeModel
+
+_EPS_STARTS = (0.05, 0.25)
+_EPS_LEAP = 0.05
+_FEW_SLOTS = 16  # most trees are small, and empty slots cost as much as full ones
+_MAX_FITS = 5000
+
+
+class Candidate(NamedTuple):
+    """A tree with its fitted parameters. `score` is its loss plus its penalty: lower is better."""
+
+    mask: jax.Array
+    params: jax.Array
+    score: jax.Array
+    settled: jax.Array
+
+
+def num_contexts(mask: jax.Array, num_symbols: int) -> jax.Array:
+    return 1 + (num_symbols - 1) * mask.sum(axis=-1)
+
+
+def penalty(counts: jax.Array, mask: jax.Array) -> jax.Array:
+    """(m - 1) / 2 * leaves * log(positions)."""
+    m = counts.shape[1]
+    return (m - 1) / 2 * num_contexts(mask, m) * jnp.log(jnp.maximum(counts.sum(), 1))
+
+
+def fit_tree(
+    counts: Float[jax.Array, "pasts symbols"],
+    family: NoiseFamily,
+    mask: Bool[jax.Array, " nodes"],
+    depth: int,
+    slots: int,
+    rival: jax.Array,
+) -> Candidate:
+    """Fit from each starting eps. A tree that cannot score below `rival` is dropped early."""
+    m, cost = counts.shape[1], penalty(counts, mask)
+    unfitted, contexts = _unfitted(mask, m, slots), num_contexts(mask, m)
+    starts = ((cost < rival) & (contexts <= slots)) * jnp.where(family.low < family.high, 2, 1)
+
+    def with_slots(size: int) -> Candidate:
+        model = TreeModel(counts, family, mask, depth, size)
+
+        def attempt(start: jax.Array, best: Candidate) -> Candidate:
+            target = jnp.minimum(rival, best.score) - cost
+            point, settled = model.fit(jnp.array(_EPS_STARTS)[start], target)
+            params = unfitted.params.at[: size * (m - 1)].set(point.params[:-1])
+            found = Candidate(mask, params.at[-1].set(point.params[-1]), point.loss + cost, settled)
+            return _better(found, best, best.score)
+
+        return lax.fori_loop(0, starts, attempt, unfitted)
+
+    if slots <= 2 * _FEW_SLOTS or m > _FEW_SLOTS:
+        return with_slots(slots)
+    return lax.cond(contexts <= _FEW_SLOTS, lambda: with_slots(_FEW_SLOTS), lambda: with_slots(slots))
+
+
+def search(
+    counts: Float[jax.Array, "pasts symbols"],
+    family: NoiseFamily,
+    seeds: Bool[jax.Array, "seeds nodes"],
+    depth: int,
+    slots: int,
+) -> Candidate:
+    """Fit the seeds, largest first; then split a leaf or prune a subtree, while that helps.
+
+    A leap in eps can imitate a whole branch, and would be paid the penalty of all its splits.
+    So a smaller tree that needs such a leap is paid for one split, and for the others only what
+    they would gain by chance.
+    """
+    m, size = counts.shape[1], seeds.shape[1]
+    starts = np.array(level_starts(m, depth))
+    level = np.repeat(np.arange(depth), np.diff(starts))
+    code = np.arange(size) - starts[level]
+    above = np.maximum(level - 1, 0)
+    parent = starts[above] + code % m**above
+    beyond_chance = (m - 1) ** 2 / 2 * jnp.log(jnp.maximum(counts.sum() / np.e, 1))
+
+    def untried_moves(best: Candidate, tried: jax.Array) -> jax.Array:
+        return best.mask[parent].at[0].set(True) & ~tried
+
+    def toggled(mask: jax.Array, node: jax.Array) -> jax.Array:
+        own_level, own_code = jnp.asarray(level)[node], jnp.asarray(code)[node]
+        subtree = (level >= own_level) & (code % m**own_level == own_code)
+        return jnp.where(mask[node], mask & ~subtree, mask.at[node].set(True))
+
+    def unfinished(carry: tuple) -> jax.Array:
+        best, tried, _, turn = carry
+        return (turn < len(seeds)) | (untried_moves(best, tried).any() & (turn < _MAX_FITS))
+
+    def consider(carry: tuple) -> tuple:
+        best, tried, last, turn = carry
+        seeding = turn < len(seeds)
+        # Moves go round the nodes from the deepest up, and one that helps is taken at once.
+        distance = (last - 1 - jnp.arange(size)) % size
+        node = jnp.where(untried_moves(best, tried), distance, size).argmin()
+        mask = jnp.where(seeding, seeds[turn], toggled(best.mask, node))
+        repeated = seeding & (turn > 0) & (mask == seeds[turn - 1]).all()
+        margin = jnp.maximum(best.mask.sum() - mask.sum() - 1, 0) * beyond_chance
+        found = fit_tree(counts, family, mask, depth, slots, jnp.where(repeated, -jnp.inf, best.score))
+        rival = best.score - margin * (found.params[-1] > best.params[-1] + _EPS_LEAP)
+        tried = jnp.where(found.score < rival, False, tried).at[node].set(~seeding)
+        return _better(found, best, rival), tried, jnp.where(seeding, 0, node), turn + 1
+
+    nothing = jnp.zeros(size, bool)
+    start = (_unfitted(nothing, m, slots), nothing, jnp.zeros((), int), 0)
+    best, *_, turns = lax.while_loop(unfinished, consider, start)
+    return best._replace(settled=best.settled & (turns < _MAX_FITS))
+
+
+def _unfitted(mask: jax.Array, num_symbols: int, slots: int) -> Candidate:
+    params = jnp.zeros(slots * (num_symbols - 1) + 1)
+    return Candidate(mask, params, jnp.full((), jnp.inf), jnp.array(False))
+
+
+def _better(new: Candidate, old: Candidate, rival: jax.Array) -> Candidate:
+    return jax.tree.map(lambda a, b: jnp.where(new.score < rival, a, b), new, old)
