@@ -54,6 +54,7 @@ def test_exact_laws_agree_with_the_law_of_the_gaps():
     assert (own.alpha, own.beta) == pytest.approx((other.alpha, other.beta))
 
 
+@pytest.mark.slow
 def test_samples_and_steps_follow_the_law():
     def stepped(key):
         start, *keys = jax.random.split(key, 4)

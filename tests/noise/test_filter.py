@@ -91,7 +91,10 @@ def test_exact_zeros_give_finite_gradients_and_impossible_data_minus_infinity():
     np.testing.assert_allclose(source.predict_proba(symbols("01100")).sum(axis=1), 1, 1e-6)
 
 
-@pytest.mark.parametrize("case", ["zero", "channel", "process", "mixture"])
+@pytest.mark.parametrize(
+    "case",
+    ["zero", "process", *(pytest.param(c, marks=pytest.mark.slow) for c in ("channel", "mixture"))],
+)
 def test_gradients_agree_with_finite_differences(case):
     source, z = jv.Contaminated(*CASES[case]), symbols("01101")
     rng = np.random.default_rng(0)

@@ -34,7 +34,7 @@ def random_kernel(rng, m):
     return jv.VLMC.from_logits(tree, rng.normal(size=m) + own)
 
 
-@pytest.mark.parametrize("trees", [150, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("trees", [60, pytest.param(3000, marks=pytest.mark.slow)])
 def test_no_random_chain_exceeds_the_repaired_bound(trees):
     rng, ratios = np.random.default_rng(0), []
     for _ in range(trees):

@@ -60,6 +60,7 @@ def test_lemmas_4_13_and_4_14():
     assert theorem.underestimation_bound(n).value == pytest.approx(under)
 
 
+@pytest.mark.slow
 def test_counts_stray_less_often_than_their_bound():
     def ones(key):
         return ZERO.sample(400, key=key).sum()

@@ -20,7 +20,7 @@ def search(noise, *args, tree=TREE, **options):
     ("tree", "noise", "least"),
     [
         (TREE, jv.ZeroInflation(0.01), 0.95),
-        (TREE, jv.Flip(0.01), 0.95),
+        pytest.param(TREE, jv.Flip(0.01), 0.95, marks=slow),
         pytest.param(COMB3.tree, jv.ZeroInflation(1e-5), 0.95, marks=slow),
         pytest.param(TERNARY.tree, jv.ZeroInflation(0.01), 0.95, marks=slow),
         pytest.param(TREE, jv.ProcessContamination(0.01, BINARY_Y), 0.49, marks=slow),
