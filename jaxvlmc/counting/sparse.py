@@ -1,6 +1,7 @@
 """Counts for deep trees and large alphabets, whose memory follows the data."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from jaxvlmc.base.checks import MAX_LENGTH, as_size
 from jaxvlmc.chains.nodes import Word
 from jaxvlmc.counting.levels import Frontier, as_weight, check_addable
-from jaxvlmc.counting.positions import add_up, group, times_reaching
+from jaxvlmc.counting.positions import add_up, group, reaches, times_reaching
 from jaxvlmc.counting.trie import Level, Trie
 
 MAX_CELLS = 2**26
@@ -62,8 +63,13 @@ class SparseCounts:
     def look_up(self, words: Sequence[Word]) -> np.ndarray:
         """A row of ragged counts for each context."""
         deepest = as_size("A context's length", max(map(len, words), default=0), 0, self.max_depth)
-        shallow = dataclasses.replace(self, max_depth=deepest)
-        return shallow.grow(False, lambda nodes: nodes.totals > 0).look_up(words)
+        for symbol in {symbol for word in words for symbol in word}:
+            as_size("A context's symbol", symbol, 0, self.num_symbols - 1)
+        # The words join the sample with weight 0, so that those seen only once are grown too.
+        asked = np.array([-1, *(symbol for word in words for symbol in (*word, 0, -1))], np.int32)
+        both = self + SparseCounts(asked, None, self.num_symbols, self.max_depth) * 0
+        shallow = dataclasses.replace(both, max_depth=deepest)
+        return shallow.grow(False, lambda nodes: nodes.repeated).look_up(words)
 
     def grow(self, aligned: bool, may_split: Callable[[Frontier], np.ndarray]) -> Trie:
         """Tabulate from the root down, counting the children of the nodes that `may_split`."""
@@ -71,14 +77,19 @@ class SparseCounts:
         times = times_reaching(x, self.max_depth * aligned)
         parents, cells = np.zeros(1, np.int64), np.zeros(len(times), np.int32)
         keys, levels = x[times].astype(np.int64), []
+        known = functools.cache(lambda: reaches(x, self.max_depth))
         for depth in range(self.max_depth + 1):
             above = levels[-1].cells[cells] if levels else None
             level, cells = self._tabulate(times, keys, parents, above)
             levels.append(level)
-            _check_size(levels)
+            _check_size(levels, 0)
             if depth == self.max_depth:
                 break
-            chosen = may_split(_frontier(level, cells, m, float(levels[0].totals[0])))
+            nodes = _frontier(level, cells, m, float(levels[0].totals[0]))
+            chosen = may_split(nodes)
+            if (lone := chosen & ~nodes.repeated).any():  # each has a chain of cells below it
+                chains = known()[times[lone[level.cell_node][cells]]] - depth
+                _check_size(levels, int(chains.sum(dtype=np.int64)))
             parents, older = np.flatnonzero(chosen), x[times - (depth + 1)]
             stays = chosen[level.cell_node][cells] & (older >= 0)
             if not stays.all():
@@ -119,11 +130,10 @@ def _frontier(level: Level, cells: np.ndarray, num_symbols: int, positions: floa
     return Frontier(level.totals, loss, repeated, num_symbols, positions)
 
 
-def _check_size(levels: list[Level]) -> None:
-    cells = sum(len(level.cells) for level in levels)
-    if cells > MAX_CELLS:
+def _check_size(levels: list[Level], to_come: int) -> None:
+    if (cells := sum(len(level.cells) for level in levels) + to_come) > MAX_CELLS:
         raise ValueError(
-            f"The counts are too large for memory: to depth {len(levels) - 1} they need "
-            f"{cells:,} entries, and the limit is {MAX_CELLS:,}. Lower max_depth (--max-depth) to "
-            f"{len(levels) - 2}, or raise the estimator's min_count if it has one."
+            f"The counts are too large for memory: the contexts to depth {len(levels) - 1} call "
+            f"for at least {cells:,} entries, and the limit is {MAX_CELLS:,}. Lower max_depth "
+            "(--max-depth) below that depth, or raise the estimator's min_count if it has one."
         )

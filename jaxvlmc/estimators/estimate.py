@@ -58,9 +58,9 @@ class Estimate(eqx.Module):
     def labelled_tree(self, alphabet: Any) -> ContextTree:
         """The tree on another alphabet of the same size."""
         self._require_single()
-        size = int(self.num_contexts)
+        size, height = int(self.num_contexts), sum(bool(level.any()) for level in self.split)
         check_table(
-            size * self.counts.num_symbols,
+            size * (self.counts.num_symbols + height),
             f"The estimated tree, of {size:,} contexts,",
             "Lower max_depth (--max-depth), or raise the cut-off, penalty or min_count.",
         )

@@ -74,6 +74,11 @@ def likelihood(
 
     skipped = {"aligned": max_depth, "extended": 0, "own": 1}.get(convention, tree.height)
     scored, whole = table(skipped), table(0)
+    if not scored.any():
+        raise ValueError(
+            f"The convention {convention!r} scores nothing here, as no stretch of the data is "
+            f'longer than {skipped}. Use "extended".'
+        )
     for node in range(len(place) - 1, 0, -1):
         whole[parents[node]] += whole[node]
     value = log_likelihood(scored, None if convention in ("aligned", "own") else whole)

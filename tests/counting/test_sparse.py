@@ -100,11 +100,18 @@ def test_memory_follows_the_data(m, depth):
 
 
 def test_counts_past_the_limit_are_refused(monkeypatch):
-    monkeypatch.setattr(sparse, "MAX_CELLS", 5000)
+    monkeypatch.setattr(sparse, "MAX_CELLS", 2000)
     x = np.random.default_rng(0).integers(2, size=1000)
-    with pytest.raises(ValueError, match=r"limit is 5,000\. Lower max_depth \(--max-depth\) to 12"):
+    for rule in (jv.Threshold(0.1), jv.Bayes()):
+        with pytest.raises(ValueError, match=r"limit is 2,000\. Lower max_depth"):
+            jv.fit(x, rule, max_depth=250)
+        assert jv.estimate(jv.count(x, 2, 7, sparse=True), rule).counts.max_depth == 7
+
+
+def test_a_tree_past_the_limit_is_refused_before_it_is_built():
+    x = np.random.default_rng(0).integers(2, size=1500)
+    with pytest.raises(ValueError, match=r"estimated tree, of [\d,]+ contexts, is too large"):
         jv.fit(x, jv.Threshold(0.1), max_depth=250)
-    jv.estimate(jv.count(x, 2, 12, sparse=True), jv.Threshold(0.1))
 
 
 @pytest.mark.parametrize(

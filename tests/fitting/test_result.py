@@ -98,6 +98,7 @@ def test_bootstrap_samples_keep_the_shape_and_the_first_symbols_of_the_data():
     ("call", "message"),
     [
         (lambda: jv.fit("0101").likelihood("exact"), "not one of aligned"),
+        (lambda: jv.fit("0101", jv.KLPruning()).likelihood("aligned"), "scores nothing"),
         (lambda: jv.fit("0101", jv.BIC), "must be an instance"),
         (lambda: jv.fit([[0, 1]] * 2, weights=[0.1, 0.2]), "Scale the weights"),
         (lambda: jv.fit([[0, 1]], weights=[2.5]).bootstrap(key=jax.random.key(0)), "Round the"),
