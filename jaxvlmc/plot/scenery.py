@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxvlmc.plot.canvas import COLOURS, new_figure
 from jaxvlmc.scenery.compare import align
 from jaxvlmc.scenery.reconstruction import WEAK_SUPPORT, Reconstruction
 from jaxvlmc.scenery.walks import Simulation
@@ -17,8 +18,6 @@ def reconstruction(result: Reconstruction, truth: Any = None) -> Any:
 
     Crosses mark the wrong sites. A white gap in one row is a site that only the other has.
     """
-    import matplotlib.pyplot as plt
-
     columns, rows = np.arange(len(result.scenery)), {}
     wrong, title = np.zeros(len(columns), bool), f"{len(columns):,} sites"
     if truth is not None:
@@ -34,7 +33,8 @@ def reconstruction(result: Reconstruction, truth: Any = None) -> Any:
     image = np.full((len(rows), 1 + max(where.max() for where, _ in rows.values())), -1)
     for line, (where, colours) in zip(image, rows.values(), strict=True):
         line[where] = colours
-    figure, (above, below) = plt.subplots(2, sharex=True, figsize=(11, 3.2), layout="constrained")
+    figure = new_figure(11, 3.2)
+    above, below = figure.subplots(2, sharex=True)
     above.imshow(_palette(image.max() + 1)[image], aspect="auto", interpolation="nearest")
     above.hlines(np.arange(1, len(rows)) - 0.5, -0.5, image.shape[1] - 0.5, "white", linewidth=3)
     above.set_yticks(range(len(rows)), list(rows))
@@ -45,19 +45,16 @@ def reconstruction(result: Reconstruction, truth: Any = None) -> Any:
 
 def walk(simulation: Simulation) -> Any:
     """A matplotlib figure of the walk's site against time, coloured by what it read."""
-    import matplotlib.pyplot as plt
-
     visited, path = simulation.visited, np.asarray(simulation.path)
     record, low = np.asarray(simulation.record), path.min()
     palette = _palette(max(record.max(), visited.max()) + 1)
     times = np.arange(0, len(path), -(-len(path) // _MAX_POINTS))
-    figure, (strip, axes) = plt.subplots(
-        1, 2, sharey=True, figsize=(11, 4), width_ratios=(1, 40), layout="constrained"
-    )
+    figure = new_figure(11, 4)
+    strip, axes = figure.subplots(1, 2, sharey=True, width_ratios=(1, 40))
     extent = (0, 1, low - 0.5, low + len(visited) - 0.5)
     image = palette[visited][:, None]
     strip.imshow(image, aspect="auto", origin="lower", extent=extent, interpolation="nearest")
-    strip.set(xticks=[], ylabel="site", xlabel="scenery")
+    strip.set(xticks=[], ylabel="site", title="Scenery")
     axes.plot(times, path[times], color="0.8", linewidth=0.5, zorder=0)
     size = np.clip(8000 / len(times), 2, 30)
     axes.scatter(times, path[times], size, palette[record[times]], linewidths=0, rasterized=True)
@@ -89,9 +86,10 @@ def _draw_support(axes: Any, columns: np.ndarray, support: np.ndarray, wrong: np
 def _palette(num_colours: Any) -> np.ndarray:
     """RGBA rows, and a last one of white for the index -1."""
     from matplotlib import colormaps
+    from matplotlib.colors import to_rgba_array
 
-    if num_colours <= 10:
-        colours = colormaps["tab10"](np.arange(num_colours))
+    if num_colours <= len(COLOURS):
+        colours = to_rgba_array(COLOURS)
     else:
         colours = colormaps["turbo"](np.linspace(0, 1, num_colours))
     return np.vstack([colours, np.ones(4)])

@@ -9,7 +9,7 @@ import optax
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from jaxvlmc.base.checks import AnyArray, as_scalar, as_size, as_symbols, check_table, is_traced
+from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, check_table, is_traced
 from jaxvlmc.base.minimize import minimize
 from jaxvlmc.scenery.steps import MIN_DECAY, ExponentialTail, as_step_law
 from jaxvlmc.scenery.walks import as_scenery
@@ -23,8 +23,8 @@ class _Model(NamedTuple):
 
     scenery: jax.Array
     kernel: jax.Array
-    hit: AnyArray
-    miss: AnyArray
+    hit: jax.Array
+    miss: jax.Array
     start: jax.Array
 
     def emit(self, colour: jax.Array) -> jax.Array:
@@ -135,8 +135,8 @@ def _model(
     else:
         start = start if is_traced(start) else as_size("start", start, 0, size - 1)
         law = (jnp.arange(size) == start).astype(kernel.dtype)
-    miss = misread / ((num_colours or 2) - 1)
-    return jnp.maximum(record, -1), _Model(scenery, kernel, *jnp.array([1 - misread, miss]), law)
+    hit, miss = jnp.array([1 - misread, misread / ((num_colours or 2) - 1)])
+    return jnp.maximum(record, -1), _Model(scenery, kernel, hit, miss, law)
 
 
 def _band(kernel: jax.Array) -> jax.Array:

@@ -63,7 +63,7 @@ class Walk(eqx.Module):
         return WalkState(jnp.int32(0), jnp.int32(Status.OK))
 
     def step(self, state: WalkState, key: jax.Array) -> tuple[WalkState, Int[Array, ""]]:
-        """Read the colour underfoot, then move. It has the signature that `lax.scan` needs."""
+        """Read the colour underfoot, then move."""
         move_key, read_key = jax.random.split(key)
         colour, status = self._read(state.position, read_key)
         position = state.position + self.steps.sample((), key=move_key)

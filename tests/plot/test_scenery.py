@@ -1,5 +1,4 @@
 import jax
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -9,12 +8,6 @@ from jaxvlmc.scenery import LazyWalk, Reconstruction, simulate
 
 TRUTH = np.array([4, 0, 1, 2, 3, 4, 1, 0, 2, 4, 3, 1, 2, 0, 3])
 ESTIMATE = np.array([0, 1, 2, 4, 1, 0, 2, 4, 0, 3, 1, 2, 0])  # omits one site and inserts one
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 def result(sites, doubts=()):

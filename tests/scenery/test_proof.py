@@ -69,7 +69,7 @@ def test_events_match_their_definitions():
 @pytest.mark.slow
 def test_lemma_3_1_holds_and_is_not_vacuous():
     options = {"radius": 6, "budget": 1, "bound": 120}
-    found = events(LazyWalk(0.002), 5000, 500, paper.Parameters(6, 2, 3), 8, **options)[1]
+    found = events(LazyWalk(0.002), 5000, 2000, paper.Parameters(6, 2, 3), 8, **options)[1]
     assert found.premise.sum() >= 10
     assert found.a[found.premise].all()
     assert not found.a[found.b & found.c & found.d & found.f].all()

@@ -35,7 +35,7 @@ class ColourEstimate(NamedTuple):
     """The colour of the largest score, or -1 if there was no reading to go by."""
     scores: Float[Array, " colours"]
     """The estimates of q_e in (8): each colour's frequency, less its part from the window."""
-    margin: Float[Array, ""]
+    margin: Float[AnyArray, ""]
     """If it is negative, even unlimited readings can give the wrong colour."""
     num_readings: Int[Array, ""]
 

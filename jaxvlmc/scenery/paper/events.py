@@ -31,7 +31,7 @@ class Events(NamedTuple):
     """Every delta-path within `bound` that reads the pattern stays in I and ends in J."""
     g: Bool[Array, ""]
     """After the matches inside the window, each colour's frequency is within the margin."""
-    margin: Float[Array, ""]
+    margin: Float[AnyArray, ""]
 
     @property
     def premise(self) -> Bool[AnyArray, "..."]:
