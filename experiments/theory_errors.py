@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 import pandas
-from _theory import COLOURS, THEOREM_REGIMES, contaminated, new_figure, parse_options, save
+from _shared import COLOURS, THEOREM_REGIMES, contaminated, new_figure, parse_options, save
 from matplotlib.figure import Figure
 
 import jaxvlmc as jv

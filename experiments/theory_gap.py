@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas
-from _theory import CHAINS, COLOURS, NOISES, contaminated, new_figure, parse_options, save
+from _shared import CHAINS, COLOURS, NOISES, contaminated, new_figure, parse_options, save
 from matplotlib.figure import Figure
 
 from jaxvlmc import theory

@@ -6,7 +6,7 @@ Each sample is checked at 120 lengths up to 200,000. One that is wrong at the en
 import jax
 import numpy as np
 import pandas
-from _theory import COLOURS, THEOREM_REGIMES, contaminated, new_figure, parse_options, save
+from _shared import COLOURS, THEOREM_REGIMES, contaminated, new_figure, parse_options, save
 from matplotlib.figure import Figure
 
 import jaxvlmc as jv

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 import pandas
-from _theory import COLOURS, THEOREM_REGIMES, contaminated, new_figure, parse_options, save
+from _shared import COLOURS, THEOREM_REGIMES, contaminated, new_figure, parse_options, save
 
 import jaxvlmc as jv
 

@@ -4,7 +4,7 @@ import json
 
 import jax
 import pandas
-from _theory import CHAINS, COLOURS, NOISES, new_figure, parse_options, save
+from _shared import CHAINS, COLOURS, NOISES, new_figure, parse_options, save
 from matplotlib.figure import Figure
 
 import jaxvlmc as jv

@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 import pandas
-from _theory import COLOURS, new_figure, parse_options, save
+from _shared import COLOURS, new_figure, parse_options, save
 from matplotlib.figure import Figure
 
 import jaxvlmc as jv

@@ -13,14 +13,18 @@ from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import Estimate, estimate
 from jaxvlmc.estimators.kl import KLPruning
+from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.estimators.threshold import Threshold
 from jaxvlmc.fitting.fit import fit
+from jaxvlmc.fitting.kernel import KernelFit, fit_kernel
+from jaxvlmc.fitting.noisy_result import NoisyFit
 from jaxvlmc.fitting.path import pruning_path
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.fitting.scoring import score
 from jaxvlmc.fitting.smc import SmallestMaximizer
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Channel, Flip, KernelMixture, ProcessContamination, ZeroInflation
+from jaxvlmc.studies.folder import load_study
 from jaxvlmc.studies.result import StudyResult
 from jaxvlmc.studies.study import study
 
@@ -38,7 +42,10 @@ __all__ = [
     "Fit",
     "Flip",
     "KLPruning",
+    "KernelFit",
     "KernelMixture",
+    "NoiseAware",
+    "NoisyFit",
     "ProcessContamination",
     "SmallestMaximizer",
     "SparseCounts",
@@ -49,7 +56,9 @@ __all__ = [
     "count",
     "estimate",
     "fit",
+    "fit_kernel",
     "io",
+    "load_study",
     "plot",
     "pruning_path",
     "replicate",

@@ -3,19 +3,19 @@
 import abc
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Int
 
 from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import MAX_LENGTH, as_size
+from jaxvlmc.base.module import Module
 from jaxvlmc.chains.blocks import AbstractSampler, draw_sample
 from jaxvlmc.chains.streams import Draw
 from jaxvlmc.chains.tree import ContextTree
 
 
-class AbstractSource(eqx.Module):
+class AbstractSource(Module):
     """A random sequence of symbols. `alphabet`, `init`, `step` and `true_tree` define one."""
 
     @property

@@ -15,6 +15,7 @@ import typer
 from jaxvlmc.chains.printing import printable
 from jaxvlmc.cli import scenery
 from jaxvlmc.cli.bounds import bounds
+from jaxvlmc.cli.denoise import denoise
 from jaxvlmc.cli.fit import fit
 from jaxvlmc.cli.score import score
 from jaxvlmc.cli.simulate import simulate
@@ -30,6 +31,7 @@ app.command()(simulate)
 app.command()(study)
 app.command()(fit)
 app.command()(score)
+app.command()(denoise)
 app.command()(bounds)
 app.add_typer(scenery.app, name="scenery")
 

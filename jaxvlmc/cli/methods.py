@@ -1,16 +1,19 @@
 """`--method` and the options of each estimator."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jaxvlmc.cli.options import numbers
+from jaxvlmc.cli.options import check_companions, numbers, split_noise
 from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.estimators.kl import CRITERIA, KLPruning
+from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.estimators.threshold import Threshold
 from jaxvlmc.fitting.smc import SmallestMaximizer
+from jaxvlmc.io.model_file import load_model
 
 Delta = Annotated[str | None, typer.Option(metavar="NUMBER", help="For threshold: the threshold.")]
 MinCount = Annotated[
@@ -25,17 +28,39 @@ Cutoff = Annotated[
     ),
 ]
 
-METHODS = ("bic", "threshold", "kl", "bayes", "smc")
+METHODS = ("bic", "threshold", "kl", "bayes", "smc", "noise-aware")
+
+
+def noise_aware(
+    noise: str | None, zero: str | None, contaminant: Path | None, *, eps_known: bool
+) -> NoiseAware | None:
+    """The estimator for the regime of `--noise`, which may use the level given there."""
+    kind, levels = (None, []) if noise is None else split_noise(noise)
+    check_companions(kind, zero, contaminant)
+    if kind is None:
+        return None
+    if eps_known and len(levels) > 1:
+        raise ValueError(f"--noise takes one level here, but it was given {noise!r}.")
+    eps = levels[0] if eps_known and levels else None
+    other = None if contaminant is None else load_model(contaminant)
+    return NoiseAware(kind, eps, symbol="0" if zero is None else zero, contaminant=other)
 
 
 def make_estimators(
-    method: str, delta: str | None, min_count: int | None, penalty: float | None, cutoff: str | None
+    method: str,
+    delta: str | None,
+    min_count: int | None,
+    penalty: float | None,
+    cutoff: str | None,
+    aware: NoiseAware | None,
 ) -> list[AbstractEstimator]:
     """An estimator for each method in a comma-separated list, and for each delta."""
     names = list(dict.fromkeys(name.strip() for name in method.lower().split(",")))
     for name in names:
         if name not in METHODS:
             raise ValueError(f"--method {name} is not one of {', '.join(METHODS)}.")
+    if "noise-aware" in names and aware is None:
+        raise ValueError("--method noise-aware needs --noise, to say which kind of noise.")
     for option, value, owners in (
         ("--delta", delta, ["threshold"]),
         ("--min-count", min_count, ["threshold", "kl"]),
@@ -51,6 +76,7 @@ def make_estimators(
         "kl": lambda: [KLPruning(_cutoff(cutoff), 2 if min_count is None else min_count)],
         "bayes": lambda: [Bayes()],
         "smc": lambda: [SmallestMaximizer()],
+        "noise-aware": lambda: [aware],
     }
     return [estimator for name in names for estimator in makers[name]()]
 

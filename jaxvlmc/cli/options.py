@@ -73,12 +73,11 @@ def split_noise(text: str) -> tuple[str, list[float]]:
 def make_noise(
     kind: str, eps: float, alphabet: Alphabet, zero: str | None, contaminant: Path | None
 ) -> AbstractNoise:
-    _check_companions(kind, zero, contaminant)
+    check_companions(kind, zero, contaminant)
     if kind == "flip":
         return Flip(eps, len(alphabet))
     if kind == "process":
-        if contaminant is None:
-            raise ValueError("Process noise needs the other chain: give --contaminant MODEL.")
+        assert contaminant is not None
         return ProcessContamination(eps, load_model(contaminant))
     if zero is None and "0" not in alphabet.labels:
         raise ValueError(f"No symbol is called 0. Choose one of {alphabet} with --zero LABEL.")
@@ -91,7 +90,7 @@ def make_sources(
     """The model under each level of `--noise`."""
     chain = load_model(model)
     if noise is None:
-        _check_companions(None, zero, contaminant)
+        check_companions(None, zero, contaminant)
         return [chain]
     kind, levels = split_noise(noise)
     if not levels:
@@ -112,8 +111,11 @@ def make_source(
     return source
 
 
-def _check_companions(kind: str | None, zero: str | None, contaminant: Path | None) -> None:
+def check_companions(kind: str | None, zero: str | None, contaminant: Path | None) -> None:
+    """Refuse a --zero or --contaminant that does not go with the kind of noise."""
+    if kind == "process" and contaminant is None:
+        raise ValueError("Process noise needs the other chain: give --contaminant MODEL.")
     if zero is not None and kind != "zero":
-        raise ValueError("--zero applies only with --noise zero:EPS.")
+        raise ValueError("--zero applies only with --noise zero.")
     if contaminant is not None and kind != "process":
-        raise ValueError("--contaminant applies only with --noise process:EPS.")
+        raise ValueError("--contaminant applies only with --noise process.")

@@ -42,13 +42,15 @@ def study(
     """Measure how often a model's tree is recovered from its samples.
 
     Methods, lengths, noise levels (zero:0,0.1,0.2) and deltas may be comma-separated lists.
+    The method noise-aware is told the kind of noise, and estimates its level.
     """
     if distributed:
         if seed is None:
             raise ValueError("--distributed needs --seed, so that every task uses the same one.")
         jax.distributed.initialize()
     sources = options.make_sources(model, noise, zero, contaminant)
-    estimators = methods.make_estimators(method, delta, min_count, penalty, cutoff)
+    aware = methods.noise_aware(noise, zero, contaminant, eps_known=False)
+    estimators = methods.make_estimators(method, delta, min_count, penalty, cutoff, aware)
     lengths = options.numbers("--length", length)
     count = options.whole_number("--replicates", replicates, 1)
     seed = options.resolve_seed(stored_seed(out) if seed is None else seed)

@@ -25,3 +25,9 @@ def covariance(information: Float[jax.Array, "params params"]) -> Float[jax.Arra
 
     swept = lax.fori_loop(0, len(scale), sweep, information / jnp.outer(scale, scale))
     return -swept / jnp.outer(scale, scale)
+
+
+def standard_error(jacobian: jax.Array, spread: Float[jax.Array, "params params"]) -> jax.Array:
+    """Those of probabilities with this Jacobian in the parameters; infinite where they pass 1."""
+    error = jnp.sqrt((jnp.matmul(jacobian, spread, precision="highest") * jacobian).sum(axis=-1))
+    return jnp.where(error < 1, error, jnp.inf)

@@ -40,9 +40,10 @@ def _gain_terms(child: AnyArray, expected: AnyArray, xp: Any) -> AnyArray:
     The terms c - e add to zero over a row; subtracting them leaves terms that are small where c
     is close to e, so the error does not grow with the counts.
     """
-    excess, seen = child - expected, child > 0
-    terms = child * xp.log1p(excess * seen / (expected + ~seen)) - excess
-    return terms * (abs(excess) > 2 * xp.finfo(expected.dtype).eps * expected)
+    excess, seen, rounding = child - expected, child > 0, xp.finfo(expected.dtype).eps
+    # The floor keeps the logarithm finite when c / e is below rounding.
+    terms = child * xp.log1p(xp.maximum(excess * seen / (expected + ~seen), rounding - 1)) - excess
+    return terms * (abs(excess) > 2 * rounding * expected)
 
 
 def tie_width(values: AnyArray, xp: Any) -> float:

@@ -3,8 +3,10 @@
 from typing import Any
 
 from jaxvlmc.estimators.bic import BIC
-from jaxvlmc.estimators.estimate import smoothed_chain
+from jaxvlmc.estimators.estimate import AbstractEstimator, smoothed_chain
+from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.fitting.conventions import selected_likelihood
+from jaxvlmc.fitting.noisy import fit_noisy
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.fitting.selection import choose_depth, select
 from jaxvlmc.io.dataset import Dataset
@@ -18,8 +20,10 @@ def fit(
     alphabet: Any = None,
     weights: Any = None,
     pseudocount: float = 0.5,
-) -> Fit:
+) -> Any:
     """Estimate a context tree and its probabilities, in 64 bits whatever JAX's mode.
+
+    The result is a `Fit`, or for `NoiseAware` a `NoisyFit`.
 
     Args:
         data: A string, list, array or Series of labels, or a collection of such records.
@@ -27,7 +31,7 @@ def fit(
         estimator: By default, `BIC()`.
         max_depth: The longest context allowed. By default, the largest depth up to
             min(10, log_m n) that keeps at least half the positions, or 100 for `KLPruning`.
-            `Threshold` requires it.
+            `NoiseAware` goes no deeper than 6 (4 for DNA). `Threshold` requires it.
         alphabet: The labels, in order. By default, those seen, sorted.
         weights: How many times each record counts.
         pseudocount: Added to each count for the model's probabilities. With 0, new data can have
@@ -36,6 +40,13 @@ def fit(
     dataset = Dataset.of(data, alphabet, weights)
     estimator = BIC() if estimator is None else estimator
     max_depth = choose_depth(dataset, estimator, max_depth)
+    if isinstance(estimator, NoiseAware):
+        clean = _fit(dataset, BIC(), max_depth, pseudocount)
+        return fit_noisy(dataset, estimator, clean, pseudocount)
+    return _fit(dataset, estimator, max_depth, pseudocount)
+
+
+def _fit(dataset: Dataset, estimator: AbstractEstimator, max_depth: int, pseudocount: float) -> Fit:
     found = select(dataset, estimator, max_depth)
     tree = found.labelled_tree(dataset.alphabet)
     rows = found.look_up(tree.words)

@@ -11,6 +11,7 @@ from jaxvlmc.counting.positions import count_reaching
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, estimate
 from jaxvlmc.estimators.kl import KLPruning
+from jaxvlmc.estimators.noise_aware.estimator import NoiseAware, check_size, usual_depth
 from jaxvlmc.estimators.threshold import Threshold
 from jaxvlmc.fitting.smc import SmallestMaximizer
 from jaxvlmc.io.dataset import Dataset
@@ -42,7 +43,11 @@ def choose_depth(dataset: Dataset, estimator: Any, max_depth: Any) -> int:
             )
         ragged = isinstance(estimator, KLPruning)
         max_depth = _KL_DEFAULT if ragged else default_depth(x, len(dataset.alphabet), weights)
+        if isinstance(estimator, NoiseAware):
+            max_depth = max(1, min(max_depth, usual_depth(len(dataset.alphabet))))
     max_depth = as_size("max_depth", max_depth, 0, MAX_DEPTH)
+    if isinstance(estimator, NoiseAware):
+        check_size(len(dataset.alphabet), max_depth)
     positions = count_reaching(x, weights, max_depth)
     if not positions[0]:
         raise ValueError("The records of positive weight hold no symbols.")

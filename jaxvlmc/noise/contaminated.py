@@ -1,5 +1,6 @@
 """The observed process: a hidden chain seen through a noise."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -8,10 +9,12 @@ from jaxtyping import Float, Int
 from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.chains.blocks import AbstractSampler
+from jaxvlmc.chains.machine import Machine
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.noise.denoise import likeliest_path, opening_machine, posterior, sample_path
 from jaxvlmc.noise.filter import Filter
 from jaxvlmc.noise.regimes import (
     AbstractChannel,
@@ -88,6 +91,24 @@ class Contaminated(AbstractSource):
         """Row t is the law of `z[t]` given `z[:t]`. Append a gap to get the next symbol's law."""
         return self.filter.predict_proba(z, past)
 
+    def denoise(self, z: Any) -> Float[jax.Array, "time symbols"]:
+        """Row t is the posterior law of the hidden symbol at t, given all of `z`.
+
+        Its `argmax` along the last axis makes the fewest errors on average.
+        """
+        return posterior(self._smoother(), z)
+
+    def most_probable(self, z: Any) -> Int[jax.Array, " time"]:
+        """The likeliest hidden sequence; with a contaminant, that of the likeliest pair."""
+        return likeliest_path(self._smoother(), z)
+
+    def sample_hidden(self, z: Any, *, key: jax.Array) -> Int[jax.Array, " time"]:
+        """A hidden sequence drawn from the posterior."""
+        return sample_path(self._smoother(), z, key)
+
+    def _smoother(self) -> Filter:
+        return filter_of(self, opening_machine)
+
     def parts(self) -> tuple[AbstractSource, AbstractNoise | None]:
         """The source that runs and the noise on its output. A kernel mixture hides nothing."""
         if isinstance(self.noise, KernelMixture):
@@ -96,19 +117,21 @@ class Contaminated(AbstractSource):
         return self.chain, self.noise
 
 
-def filter_of(source: AbstractSource) -> Filter:
+def filter_of(
+    source: AbstractSource, lower: Callable[[Any], Machine] = lambda chain: chain.machine()
+) -> Filter:
     """Lower a chain, or a chain behind any number of noises, to a machine and an emission."""
     if isinstance(source, VLMC | AbstractUnbounded):
-        return Filter.noiseless(source.machine())
+        return Filter.noiseless(lower(source))
     if not isinstance(source, Contaminated):
         raise ValueError(
             f"The exact law of a {type(source).__name__} is not known. "
             "Use a VLMC, a Renewal or an UnboundedChain."
         )
     chain, noise = source.parts()
-    hidden = filter_of(chain)
+    hidden = filter_of(chain, lower)
     if isinstance(noise, ProcessContamination):
-        return hidden.interleaved(filter_of(noise.contaminant), noise.eps)
+        return hidden.interleaved(filter_of(noise.contaminant, lower), noise.eps)
     if isinstance(noise, AbstractChannel):
         return hidden.through(noise.transition(chain.num_symbols))
     if noise is not None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,12 +10,13 @@ from jax import lax
 from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import AnyArray, as_size, as_symbols, check_table, is_traced
+from jaxvlmc.base.module import Module
 from jaxvlmc.chains.machine import Machine
 
 _CHUNK = 4096  # symbols between checkpoints, and terms in one partial sum
 
 
-class Filter(eqx.Module):
+class Filter(Module):
     """A machine emits the hidden symbol h, and z is observed with probability `emission[h, z]`.
 
     A *belief* is the law of the machine's state given what has been observed. After a gap, and
@@ -164,7 +164,7 @@ def _scan_in_chunks(step: Callable[..., Any], belief: jax.Array, z: jax.Array) -
 
 @jax.jit
 def _log_prob(filter: Filter, belief: jax.Array, z: jax.Array) -> jax.Array:
-    total = _scan_in_chunks(lambda b, symbol: filter.step(b, symbol), belief, z).sum(axis=1).sum()
+    total = _scan_in_chunks(filter.step, belief, z).sum(axis=1).sum()
     return jnp.where(total == -jnp.inf, -jnp.inf, total)  # impossible data has no gradient
 
 

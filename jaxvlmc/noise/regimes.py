@@ -20,6 +20,7 @@ from jaxvlmc.base.checks import (
     check_table,
     is_traced,
 )
+from jaxvlmc.base.module import Module
 from jaxvlmc.chains.blocks import AbstractSampler, pack, symbol_bits
 from jaxvlmc.chains.machine import draw_index
 from jaxvlmc.chains.source import AbstractSource
@@ -29,7 +30,7 @@ from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.noise import blocks
 
 
-class AbstractNoise(eqx.Module):
+class AbstractNoise(Module):
     """A random map from a hidden sequence to an observed one. Gaps stay gaps."""
 
     @abc.abstractmethod

@@ -144,9 +144,14 @@ def assemble(manifest: dict[str, Any], found: list[Columns]) -> StudyResult:
     shape, wanted = tuple(manifest["shape"]), settings["replicates"] * len(found)
     if sum(finished) < wanted:
         notes = [*notes, f"Unfinished: {sum(finished):,} of {wanted:,} samples have been drawn."]
-    cramped = sum(int((c.stats["status"] == Status.TOO_LARGE).sum()) for c in cells if "status" in c.stats)
+    cramped = sum(
+        int((c.stats["status"] == Status.TOO_LARGE).sum()) for c in cells if "status" in c.stats
+    )
     if cramped:
-        notes = [*notes, f"{cramped:,} estimates reached max_contexts. Raise it, or lower the depth."]
+        notes = [
+            *notes,
+            f"{cramped:,} estimates reached max_contexts. Raise it, or lower the depth.",
+        ]
     names = None if names is None else tuple(names)
     return StudyResult(cells, shape, names, tuple(notes), settings, manifest["versions"])
 

@@ -77,7 +77,9 @@ class Trial(eqx.Module):
         replicates: int,
     ) -> "Trial":
         m, block_size = source.num_symbols, source.block_size
-        panel = Panel([e.on(source.alphabet) if isinstance(e, NoiseAware) else e for e in estimators])
+        panel = Panel(
+            [e.on(source.alphabet) if isinstance(e, NoiseAware) else e for e in estimators]
+        )
         plan = TallyPlan.choose(m, block_size, max_depth, max(lengths), replicates)
         nodes = level_starts(m, max_depth if level is None else min(level, max_depth))[-1]
         return cls(

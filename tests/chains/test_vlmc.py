@@ -148,6 +148,17 @@ def test_labels_come_from_the_contexts_or_are_declared():
     np.testing.assert_allclose(chain.predict_proba([0], past=[1])[0], [0.8, 0.2])
 
 
+def test_bound_methods_go_straight_into_jit_and_scan():
+    x = symbols("0010")
+    assert jax.jit(COMB3.log_prob)(x) == pytest.approx(float(COMB3.log_prob(x)))
+
+    def twice(eps):
+        forward = jv.Contaminated(COMB3, jv.Flip(eps)).filter
+        return sum(jax.lax.scan(forward.step, forward.init(), x)[1].sum() for _ in range(2))
+
+    assert jax.jit(twice)(0.0) == pytest.approx(2 * float(COMB3.log_prob(x)))
+
+
 def test_vmap_over_kernels():
     probs = jnp.stack([jnp.asarray(COMB3.probs), jnp.full((4, 2), 0.5)])
     rates = jax.vmap(lambda p: jv.VLMC(COMB3.tree, p).entropy_rate())(probs)

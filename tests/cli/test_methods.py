@@ -26,7 +26,7 @@ def test_each_method_gives_the_fit_of_its_estimator(run, options, rule):
 
 
 def test_a_list_of_methods_keeps_its_order():
-    rules = make_estimators("bayes,threshold,kl", "0.1,0.2", None, None, "aic")
+    rules = make_estimators("bayes,threshold,kl", "0.1,0.2", None, None, "aic", None)
     assert [rule.name for rule in rules] == ["bayes", "threshold", "threshold", "kl"]
 
 

@@ -36,6 +36,12 @@ def test_float32_agrees_with_float64_on_two_billion_symbols():
         assert jv.estimate(narrow, rule).tree == jv.estimate(jv.Counts(levels), rule).tree
 
 
+def test_one_exception_among_a_billion_symbols_does_not_hide_a_split():
+    deepest = jnp.array([[1, 500_000_000], [500_000_000, 0]], jnp.int32)
+    counts = jv.Counts((deepest.sum(axis=0, keepdims=True, dtype=jnp.int32), deepest))
+    assert written(jv.estimate(counts, jv.BIC()).tree) == ["0", "1"]
+
+
 def test_a_batch_with_constant_data_equals_single_fits():
     x = np.array(
         jax.vmap(lambda k: COMB3.sample(2000, key=k))(jax.random.split(jax.random.key(0), 8))

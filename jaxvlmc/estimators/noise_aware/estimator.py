@@ -31,7 +31,7 @@ _USUAL_PARAMETERS = 200
 _USUAL_CELLS = 1024
 _MAX_CONTAMINANT_STATES = 64
 # Noise only adds splits to the plain BIC tree, so the search starts from its prunings.
-_SEED_PENALTIES = 2.0 ** np.arange(-1, 15)
+_SEED_PENALTIES = [2.0**power for power in range(-1, 15)]
 
 
 class NoiseAware(AbstractEstimator):
@@ -80,7 +80,9 @@ class NoiseAware(AbstractEstimator):
         self.eps = None if eps is None else as_scalar("eps", eps, 0, 1)
         self.symbol = str(symbol)
         self.known = noise if isinstance(noise, Channel) else contaminant
-        self.max_contexts = None if max_contexts is None else as_size("max_contexts", max_contexts, 1)
+        self.max_contexts = (
+            None if max_contexts is None else as_size("max_contexts", max_contexts, 1)
+        )
 
     @property
     def estimates_eps(self) -> bool:
@@ -112,7 +114,9 @@ class NoiseAware(AbstractEstimator):
         return NoiseAware("zero", self.eps, symbol=noise.symbol, max_contexts=self.max_contexts)
 
     def limited_to(self, max_contexts: int) -> "NoiseAware":
-        noise, contaminant = (self.known, None) if isinstance(self.known, Channel) else (self.kind, self.known)
+        noise, contaminant = (
+            (self.known, None) if isinstance(self.known, Channel) else (self.kind, self.known)
+        )
         options = {"symbol": self.symbol, "contaminant": contaminant, "max_contexts": max_contexts}
         return NoiseAware(noise, self.eps, **options)
 
@@ -121,8 +125,12 @@ class NoiseAware(AbstractEstimator):
         low, high = (np.array(0.0), np.array(top)) if self.eps is None else (self.eps, self.eps)
         if isinstance(self.known, VLMC):
             machine = self.known.machine()
-            as_size("The contaminant's alphabet size", machine.num_symbols, num_symbols, num_symbols)
-            as_size("The contaminant's number of states", machine.num_states, 1, _MAX_CONTAMINANT_STATES)
+            as_size(
+                "The contaminant's alphabet size", machine.num_symbols, num_symbols, num_symbols
+            )
+            as_size(
+                "The contaminant's number of states", machine.num_states, 1, _MAX_CONTAMINANT_STATES
+            )
             return NoiseFamily.process(machine, low, high)
         ends = [self.noise(eps, Alphabet.of_size(num_symbols)) for eps in (0.0, 1.0)]
         spared, struck = (noise.transition(num_symbols) for noise in ends)  # pyright: ignore[reportAttributeAccessIssue]
@@ -136,16 +144,17 @@ class NoiseAware(AbstractEstimator):
     def select(self, counts: AbstractCounts) -> Estimate:
         return self.explain(counts)[0]
 
-    def explain(self, counts: AbstractCounts) -> tuple[Estimate, Candidate]:
-        """The estimate, and the fit behind it."""
+    def explain(self, counts: AbstractCounts) -> tuple[Estimate, Candidate, AnyArray]:
+        """The estimate, the fit behind it, and the standard errors of that fit's kernel."""
         m, depth = counts.num_symbols, counts.max_depth
         check_size(m, depth)
         if not isinstance(counts, Counts):
             raise ValueError("NoiseAware needs dense counts, as `count` gives them.")
         on_device = jax.tree.map(jnp.asarray, (counts, self.family(m)))
-        best, stats = jax.tree.map(counts.xp.asarray, _select(*on_device, self.slots(m, depth)))
+        found = _select(*on_device, self.slots(m, depth))
+        best, errors, stats = jax.tree.map(counts.xp.asarray, found)
         split = counts.xp.split(best.mask, level_starts(m, depth)[1:-1])
-        return Estimate(counts, tuple(split), True, stats), best
+        return Estimate(counts, tuple(split), True, stats), best, errors
 
 
 def usual_depth(num_symbols: int) -> int:
@@ -160,10 +169,12 @@ def check_size(num_symbols: int, depth: int) -> None:
 
 
 @eqx.filter_jit
-def _select(counts: Counts, family: NoiseFamily, slots: int) -> tuple[Candidate, dict[str, Any]]:
+def _select(
+    counts: Counts, family: NoiseFamily, slots: int
+) -> tuple[Candidate, jax.Array, dict[str, Any]]:
     depth, m = counts.max_depth, counts.num_symbols
-    seeds = jax.vmap(lambda factor: BIC(factor).select(counts).mask)(_SEED_PENALTIES)
-    plain = seeds[list(_SEED_PENALTIES).index(1)]
+    seeds = jax.vmap(lambda factor: BIC(factor).select(counts).mask)(jnp.array(_SEED_PENALTIES))
+    plain = seeds[_SEED_PENALTIES.index(1)]
     seeds = jnp.pad(seeds, ((0, 1), (0, 0)))  # and last the root alone
 
     def run(rows: jax.Array, family: NoiseFamily, seeds: jax.Array, plain: jax.Array) -> Any:
@@ -171,13 +182,13 @@ def _select(counts: Counts, family: NoiseFamily, slots: int) -> tuple[Candidate,
         slot = TreeModel(rows, family, plain, depth, len(rows)).slot
         pooled = jax.ops.segment_sum(rows, slot, len(rows))[slot]
         clean_score = gain(rows, pooled, jnp).sum() + penalty(rows, plain)
-        stats = weigh(TreeModel(rows, family, best.mask, depth, slots), best, clean_score)
+        stats, errors = weigh(TreeModel(rows, family, best.mask, depth, slots), best, clean_score)
         cramped = (slots < len(rows)) & (
             (num_contexts(best.mask, m) + m - 1 > slots)
             | ((clean_score < best.score) & (num_contexts(plain, m) > slots))
         )
         status = jnp.where(best.settled, int(Status.OK), int(Status.MAX_STEPS))
-        return best, stats | {"status": jnp.where(cramped, int(Status.TOO_LARGE), status)}
+        return best, errors, stats | {"status": jnp.where(cramped, int(Status.TOO_LARGE), status)}
 
     if jax.default_backend() == "cpu":  # in a batch, every search would wait for the slowest
         run = jax.custom_batching.sequential_vmap(run)  # pyright: ignore[reportAssignmentType]

@@ -5,7 +5,7 @@ over the nodes, and its contexts take the first of a fixed number of slots, so t
 compilation serves every tree.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -34,6 +34,17 @@ class Point(NamedTuple):
     slope: jax.Array
     """The gradient of the log-likelihood."""
     information: jax.Array
+    probs: jax.Array
+    """p_Z(a|w)."""
+
+
+class _Descent(NamedTuple):
+    point: Point
+    proposal: jax.Array
+    damping: jax.Array
+    steps: jax.Array
+    astray: jax.Array
+    done: jax.Array
 
 
 class TreeModel(eqx.Module):
@@ -62,11 +73,13 @@ class TreeModel(eqx.Module):
         pooled = jax.ops.segment_sum(counts, self.slot, slots) + 0.5
         self.frequencies = pooled / pooled.sum(axis=1, keepdims=True)
 
-    def start(self, eps: jax.Array) -> jax.Array:
-        """The observed frequencies, as if there were no noise."""
-        logs = jnp.log(jnp.take_along_axis(self.frequencies, self._order(1), axis=1))
-        eps = jnp.clip(eps, self.family.low, self.family.high)
-        return jnp.append((logs[:, 1:] - logs[:, :1]).ravel(), eps)
+    def params(self, kernel: Float[jax.Array, "pasts symbols"], eps: jax.Array) -> jax.Array:
+        """The parameters nearest to a kernel that may belong to another tree."""
+        weights = self.counts.sum(axis=1, keepdims=True) + 1
+        pooled = jax.ops.segment_sum(weights * kernel, self.slot, len(self.frequencies)) + 1e-20
+        logs = jnp.log(jnp.take_along_axis(pooled, self._order(1), axis=1))
+        logits = jnp.clip(logs[:, 1:] - logs[:, :1], -_MAX_LOGIT, _MAX_LOGIT)
+        return jnp.append(logits.ravel(), jnp.clip(eps, self.family.low, self.family.high))
 
     def kernel(self, params: jax.Array) -> Float[jax.Array, "pasts symbols"]:
         """The hidden chain's law after each past."""
@@ -88,26 +101,32 @@ class TreeModel(eqx.Module):
         slope = jnp.matmul(self.counts.ravel() - expected, scores, precision="highest")
         information = jnp.matmul(scores.T * expected, scores, precision="highest")
         loss = gain(self.counts, probs, jnp).sum()
-        return Point(params, loss, slope, information)
+        return Point(params, loss, slope, information, probs)
 
-    def fit(self, eps: jax.Array, target: jax.Array) -> tuple[Point, Bool[jax.Array, ""]]:
-        """The best point from this eps, and whether it settled. It gives up far from `target`."""
+    def fit(self, params: jax.Array, target: jax.Array) -> tuple[Point, Bool[jax.Array, ""]]:
+        """The best point from `params`, and whether it settled. It gives up far from `target`."""
 
-        def improve(carry: tuple) -> tuple:
-            point, proposal, damping, steps, _ = carry
-            trial = self.evaluate(proposal)
-            better = (trial.loss < point.loss) & jnp.isfinite(trial.information).all()
-            point = jax.tree.map(lambda new, old: jnp.where(better, new, old), trial, point)
-            damping = jnp.where(better, jnp.maximum(damping / 10, 1e-5), damping * 10)
-            proposal, promise = self._propose(point, damping)
-            hopeless = better & (steps >= 2) & (point.loss - 10 * promise - 2 > target)
-            return point, proposal, damping, steps + 1, (promise < _TOLERANCE) | hopeless
+        def improve(old: _Descent) -> _Descent:
+            trial = self.evaluate(old.proposal)
+            usable = jnp.isfinite(trial.loss) & jnp.isfinite(trial.information).all()
+            better = usable & (trial.loss < old.point.loss)
+            # A step along a curved ridge lands beside it, so one step uphill gets a second chance.
+            astray = usable & ~better & ~old.astray
+            damping = old.damping * jnp.where(better, 0.1, jnp.where(astray, 1, 30))
+            damping = damping.clip(1e-5)
+            proposal, promise = self._propose(pick(better | astray, trial, old.point), damping)
+            hopeless = better & (old.steps > 0) & (trial.loss - 4 * promise - 2 > target)
+            done = (~astray & (promise < _TOLERANCE)) | hopeless
+            point = pick(better, trial, old.point)
+            return _Descent(point, proposal, damping, old.steps + 1, astray, done)
 
-        params = self.start(eps)
-        nowhere = Point(params, jnp.full((), jnp.inf), 0 * params, jnp.eye(len(params)))
-        start = (nowhere, params, jnp.full((), 1e-2), 0, jnp.array(False))
-        end = lax.while_loop(lambda c: ~c[4] & (c[3] < _MAX_STEPS), improve, start)
-        return end[0], end[4]
+        nowhere = Point(
+            params, jnp.full((), jnp.inf), 0 * params, jnp.eye(len(params)), self.counts
+        )
+        no = jnp.array(False)
+        start = _Descent(nowhere, params, jnp.array(0.01), jnp.array(0), no, no)
+        end = lax.while_loop(lambda now: ~now.done & (now.steps < _MAX_STEPS), improve, start)
+        return end.point, end.done
 
     def _propose(self, point: Point, damping: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The next parameters to try, and the gain that the quadratic model promises."""
@@ -117,7 +136,9 @@ class TreeModel(eqx.Module):
         free = jnp.where(point.slope > 0, point.params < high, point.params > low)
         scale = free / jnp.sqrt(jnp.diagonal(point.information) + 1e-6)
         system = point.information * jnp.outer(scale, scale) + damping * jnp.eye(len(scale))
-        solution, _ = jax.scipy.sparse.linalg.cg(system, scale * point.slope, maxiter=2 * len(scale))
+        solution, _ = jax.scipy.sparse.linalg.cg(
+            system, scale * point.slope, maxiter=2 * len(scale)
+        )
         step = scale * solution
         promise = (step * point.slope).sum() / 2
         room = jnp.where(step[-1] > 0, high[-1] - point.params[-1], point.params[-1] - low[-1])
@@ -133,6 +154,10 @@ class TreeModel(eqx.Module):
         return (jnp.arange(m) + direction * self.frequencies.argmax(axis=1)[:, None]) % m
 
 
+def pick(condition: jax.Array, chosen: Any, otherwise: Any) -> Any:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
+
+
 def _block_law(kernel: jax.Array, depth: int) -> jax.Array:
     """The stationary law of the words of `depth + 1` symbols, from a kernel with no zeros."""
     pasts, m = kernel.shape
@@ -143,13 +168,13 @@ def _block_law(kernel: jax.Array, depth: int) -> jax.Array:
 
     # Rows of `power` are the laws after 2^j steps; `memory` sums those of the steps before.
     # A product of matrices, unlike a LAPACK solve, is safe under vmap and starts no threads.
-    def double(carry: tuple[jax.Array, jax.Array, int]) -> tuple[jax.Array, jax.Array, int]:
+    def double(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         power, memory, rounds = carry
         memory += jnp.matmul(power, memory, precision="highest")
         power = jnp.matmul(power, power, precision="highest")
         return power / power.sum(axis=1, keepdims=True), memory - memory[0], rounds + 1
 
-    def unmixed(carry: tuple[jax.Array, jax.Array, int]) -> jax.Array:
+    def unmixed(carry: tuple[jax.Array, ...]) -> jax.Array:
         spread = jnp.abs(carry[0] - carry[0][0]).sum(axis=1).max()
         return (spread > jnp.sqrt(jnp.finfo(kernel.dtype).eps)) & (carry[2] < _MAX_DOUBLINGS)
 

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 
 from jaxvlmc.counting.dense import level_starts
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
-from jaxvlmc.estimators.noise_aware.scoring import TreeModel
+from jaxvlmc.estimators.noise_aware.scoring import TreeModel, pick
 
 _EPS_STARTS = (0.05, 0.25)
 _EPS_LEAP = 0.05
@@ -22,7 +22,8 @@ class Candidate(NamedTuple):
     """A tree with its fitted parameters. `score` is its loss plus its penalty: lower is better."""
 
     mask: jax.Array
-    params: jax.Array
+    kernel: jax.Array
+    eps: jax.Array
     score: jax.Array
     settled: jax.Array
 
@@ -43,28 +44,38 @@ def fit_tree(
     mask: Bool[jax.Array, " nodes"],
     depth: int,
     slots: int,
-    rival: jax.Array,
+    rival: Candidate | None = None,
+    near: jax.Array | bool = False,
 ) -> Candidate:
-    """Fit from each starting eps. A tree that cannot score below `rival` is dropped early."""
+    """Fit a tree, giving up once it cannot beat `rival`.
+
+    It starts from the observed frequencies at each of two levels of eps. A large tree that is
+    `near` its rival starts from the rival's fit instead, which takes far fewer steps.
+    """
     m, cost = counts.shape[1], penalty(counts, mask)
-    unfitted, contexts = _unfitted(mask, m, slots), num_contexts(mask, m)
-    starts = ((cost < rival) & (contexts <= slots)) * jnp.where(family.low < family.high, 2, 1)
+    unfitted, contexts = _unfitted(counts, mask), num_contexts(mask, m)
+    rival = unfitted if rival is None else rival
+    warm = near & (contexts > _FEW_SLOTS)
+    starts = jnp.where(warm | (family.low == family.high), 1, len(_EPS_STARTS))
+    starts *= (cost < rival.score) & (contexts <= slots)
 
     def with_slots(size: int) -> Candidate:
         model = TreeModel(counts, family, mask, depth, size)
 
         def attempt(start: jax.Array, best: Candidate) -> Candidate:
-            target = jnp.minimum(rival, best.score) - cost
-            point, settled = model.fit(jnp.array(_EPS_STARTS)[start], target)
-            params = unfitted.params.at[: size * (m - 1)].set(point.params[:-1])
-            found = Candidate(mask, params.at[-1].set(point.params[-1]), point.loss + cost, settled)
-            return _better(found, best, best.score)
+            cold = (model.frequencies[model.slot], jnp.array(_EPS_STARTS)[start])
+            params = model.params(*pick(warm, (rival.kernel, rival.eps), cold))
+            point, settled = model.fit(params, jnp.minimum(rival.score, best.score) - cost)
+            kernel, eps = model.kernel(point.params), point.params[-1]
+            found = Candidate(mask, kernel, eps, point.loss + cost, settled)
+            return pick(found.score < best.score, found, best)
 
         return lax.fori_loop(0, starts, attempt, unfitted)
 
     if slots <= 2 * _FEW_SLOTS or m > _FEW_SLOTS:
         return with_slots(slots)
-    return lax.cond(contexts <= _FEW_SLOTS, lambda: with_slots(_FEW_SLOTS), lambda: with_slots(slots))
+    few = contexts <= _FEW_SLOTS
+    return lax.cond(few, lambda: with_slots(_FEW_SLOTS), lambda: with_slots(slots))
 
 
 def search(
@@ -109,21 +120,18 @@ def search(
         mask = jnp.where(seeding, seeds[turn], toggled(best.mask, node))
         repeated = seeding & (turn > 0) & (mask == seeds[turn - 1]).all()
         margin = jnp.maximum(best.mask.sum() - mask.sum() - 1, 0) * beyond_chance
-        found = fit_tree(counts, family, mask, depth, slots, jnp.where(repeated, -jnp.inf, best.score))
-        rival = best.score - margin * (found.params[-1] > best.params[-1] + _EPS_LEAP)
-        tried = jnp.where(found.score < rival, False, tried).at[node].set(~seeding)
-        return _better(found, best, rival), tried, jnp.where(seeding, 0, node), turn + 1
+        rival = best._replace(score=jnp.where(repeated, -jnp.inf, best.score))
+        found = fit_tree(counts, family, mask, depth, slots, rival, near=~seeding)
+        wins = found.score < best.score - margin * (found.eps > best.eps + _EPS_LEAP)
+        tried = jnp.where(wins, False, tried).at[node].set(~seeding)
+        return pick(wins, found, best), tried, jnp.where(seeding, 0, node), turn + 1
 
     nothing = jnp.zeros(size, bool)
-    start = (_unfitted(nothing, m, slots), nothing, jnp.zeros((), int), 0)
+    start = (_unfitted(counts, nothing), nothing, jnp.zeros((), int), 0)
     best, *_, turns = lax.while_loop(unfinished, consider, start)
     return best._replace(settled=best.settled & (turns < _MAX_FITS))
 
 
-def _unfitted(mask: jax.Array, num_symbols: int, slots: int) -> Candidate:
-    params = jnp.zeros(slots * (num_symbols - 1) + 1)
-    return Candidate(mask, params, jnp.full((), jnp.inf), jnp.array(False))
-
-
-def _better(new: Candidate, old: Candidate, rival: jax.Array) -> Candidate:
-    return jax.tree.map(lambda a, b: jnp.where(new.score < rival, a, b), new, old)
+def _unfitted(counts: jax.Array, mask: jax.Array) -> Candidate:
+    uniform = jnp.full_like(counts, 1 / counts.shape[1])
+    return Candidate(mask, uniform, jnp.zeros(()), jnp.full((), jnp.inf), jnp.array(False))

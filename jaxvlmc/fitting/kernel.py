@@ -1,0 +1,214 @@
+"""Maximum likelihood on a given tree, with any optax optimiser."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.flatten_util import ravel_pytree
+
+from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, is_traced
+from jaxvlmc.base.minimize import minimize
+from jaxvlmc.base.status import Status
+from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.counting.dense import Counts, count
+from jaxvlmc.estimators.information import covariance, standard_error
+from jaxvlmc.estimators.likelihood import gain
+from jaxvlmc.noise.contaminated import Contaminated
+
+_PARTS: dict[str, Callable[[Any], Any]] = {
+    "kernel": lambda source: getattr(source, "chain", source).probs,
+    "eps": lambda source: source.noise.eps,
+    "channel": lambda source: source.noise.matrix,
+    "contaminant": lambda source: source.noise.contaminant.probs,
+}
+_MAX_PARAMETERS = 4096
+_USUAL_CELLS = 2**12
+_SETTLED = 0.05  # nats still to gain, which puts every parameter within a third of its error
+
+
+class KernelFit(eqx.Module):
+    """The result of `fit_kernel`.
+
+    Attributes:
+        model: The source with its trained parts replaced.
+        log_likelihood: The maximum reached, of the likelihood that was chosen.
+        standard_errors: For each trained part, an array of its shape, from the observed
+            information. Infinite where the data do not determine the value.
+        steps: The gradients taken.
+        status: A `Status`; OK when less than 0.05 nats remain to be gained.
+    """
+
+    model: VLMC | Contaminated
+    log_likelihood: jax.Array
+    standard_errors: dict[str, jax.Array]
+    steps: jax.Array
+    status: jax.Array
+
+    @property
+    def converged(self) -> jax.Array:
+        return self.status == int(Status.OK)
+
+    def interval(self, part: str, confidence: float = 0.95) -> tuple[jax.Array, jax.Array]:
+        """The lower and upper ends of the normal interval for each entry of a trained part."""
+        if part not in self.standard_errors:
+            raise ValueError(f"{part!r} was not trained; {list(self.standard_errors)} were.")
+        quantile = jax.scipy.special.ndtri((1 + as_scalar("confidence", confidence, 0, 1)) / 2)
+        value, half = _PARTS[part](self.model), quantile * self.standard_errors[part]
+        return jnp.maximum(value - half, 0), jnp.minimum(value + half, 1)
+
+
+def fit_kernel(
+    source: VLMC | Contaminated,
+    z: Any,
+    optimizer: optax.GradientTransformation | None = None,
+    *,
+    train: str | Sequence[str] = "kernel",
+    likelihood: str | None = None,
+    max_depth: int | None = None,
+    max_steps: int = 2000,
+) -> KernelFit:
+    """Train the probabilities of `source` on the sequence `z`. It runs under `jit` and `vmap`.
+
+    Args:
+        source: The tree, the regime and the starting values. Zero probabilities stay zero.
+        z: A sequence of symbols, with negative entries between records; or its `Counts`.
+        optimizer: Any optax optimiser. By default, `optax.lbfgs()`.
+        train: One or more of "kernel", "eps", "channel" and "contaminant".
+        likelihood: "exact" runs the filter over `z` at every step. "block" counts once and
+            maximises sum N(wa) log p_Z(a|w), so a step costs the same at any length.
+            By default "exact" for a sequence and "block" for counts.
+        max_depth: For "block", the length of w. By default the tree's height plus 3, or less
+            if the table would pass 4,096 cells.
+        max_steps: The most gradients to take.
+    """
+    parts = tuple(dict.fromkeys([train] if isinstance(train, str) else train))
+    _check_parts(source, parts)
+    if not is_traced(source):
+        source.block_law(0)  # raises if the stationary law is not unique
+    data = _prepare(source, z, likelihood, max_depth)
+    return _fit(source, data, optimizer or _LBFGS, parts, as_size("max_steps", max_steps, 1))
+
+
+_LBFGS = optax.lbfgs()
+
+
+def _check_parts(source: Any, parts: tuple[str, ...]) -> None:
+    available = {}
+    for name, part in _PARTS.items():
+        try:
+            available[name] = np.size(part(source))
+        except AttributeError:
+            continue
+    if not parts or not set(parts) <= set(available):
+        raise ValueError(f"train is {list(parts)}, but this source offers {list(available)}.")
+    as_size("The number of values to train", sum(map(available.get, parts)), 1, _MAX_PARAMETERS)  # pyright: ignore
+
+
+def _prepare(source: Any, z: Any, likelihood: str | None, max_depth: int | None) -> Any:
+    """A sequence for the exact likelihood, or counts for the block likelihood."""
+    m, counted = source.num_symbols, isinstance(z, Counts)
+    if likelihood not in (None, "block") and (counted or likelihood != "exact"):
+        raise ValueError(
+            f'likelihood must be "block", or "exact" on a sequence, not {likelihood!r}.'
+        )
+    if max_depth is not None and (counted or likelihood != "block"):
+        raise ValueError('max_depth applies only to a sequence with likelihood="block".')
+    if not counted and likelihood != "block":
+        return as_symbols(z, m)
+    height = getattr(source, "chain", source).tree.height
+    if max_depth is None:
+        max_depth = height + sum(m ** (height + extra + 1) <= _USUAL_CELLS for extra in (1, 2, 3))
+    counts = z if counted else count(z, m, max_depth)
+    as_size("The counts' number of symbols", counts.num_symbols, m, m)
+    as_size(f"For a tree of height {height}, the counts' depth", counts.max_depth, height)
+    return counts
+
+
+@eqx.filter_jit
+def _fit(
+    source: Any,
+    data: Any,
+    optimizer: optax.GradientTransformation,
+    parts: tuple[str, ...],
+    steps: int,
+) -> KernelFit:
+    start = {name: _as_laws(_PARTS[name](source)) for name in parts}
+    first, unravel = ravel_pytree(jax.tree.map(lambda p: jnp.log(jnp.where(p > 0, p, 1)), start))
+
+    def values(logits: jax.Array) -> dict[str, jax.Array]:
+        laws = jax.tree.map(lambda x, p: jax.nn.softmax(x, where=p > 0), unravel(logits), start)
+        return {name: law[1] if name == "eps" else law for name, law in laws.items()}
+
+    def model(logits: jax.Array) -> Any:
+        trained = values(logits)
+        return eqx.tree_at(
+            lambda s: [_PARTS[n](s) for n in trained], source, list(trained.values())
+        )
+
+    def loss(logits: jax.Array) -> jax.Array:
+        return _shortfall(model(logits), data)
+
+    size = jnp.maximum(data.ragged[-1].sum() if isinstance(data, Counts) else (data >= 0).sum(), 1)
+    tolerance = jnp.maximum(1e-3 / jnp.sqrt(size), 2 * jnp.finfo(first.dtype).eps)
+    best = minimize(
+        lambda x: loss(x) / size, first, optimizer, max_steps=steps, tolerance=tolerance
+    )
+
+    # Adding one number to a row of logits changes nothing, so each row's largest is held fixed.
+    rows = jax.tree.map(lambda x, p: jnp.where(p > 0, x, -jnp.inf), unravel(best.params), start)
+    free = ravel_pytree(jax.tree.map(_free_entries, rows))[0]
+    slope, curve = jax.linearize(jax.grad(loss), best.params)
+    directions = jnp.diag(free.astype(first.dtype))
+    spread = covariance(jax.lax.map(curve, directions, batch_size=16) * free + jnp.diag(~free))
+    spread = spread * free * free[:, None]
+    errors = jax.tree.map(lambda j: standard_error(j, spread), jax.jacfwd(values)(best.params))
+    settled = (slope * (spread * slope).sum(axis=1)).sum() / 2 < _SETTLED
+    status = jnp.where(settled & jnp.isfinite(best.loss), int(Status.OK), best.status)
+    return KernelFit(
+        model(best.params), _ceiling(data) - best.loss * size, errors, best.steps, status
+    )
+
+
+def _as_laws(part: jax.Array) -> jax.Array:
+    """Eps is the law (1 - eps, eps). Unlike a forbidden transition, it may move off 0."""
+    if part.ndim:
+        return part
+    eps = jnp.where(part == 0, 0.01, jnp.where(part == 1, 0.99, part))
+    return jnp.stack([1 - eps, eps])
+
+
+def _free_entries(logits: jax.Array) -> jax.Array:
+    return (logits > -jnp.inf) & (jnp.arange(logits.shape[-1]) != logits.argmax(-1, keepdims=True))
+
+
+def _shortfall(model: Any, data: Any) -> jax.Array:
+    """`_ceiling` less the log-likelihood: for counts a small number, which float32 resolves."""
+    if not isinstance(data, Counts):
+        return -model.log_prob(data)
+    rows = data.ragged[-1]
+    joint = model.block_law(data.max_depth + 1).reshape(rows.shape)
+    impossible = ((joint == 0) & (rows > 0)).any()
+    probs = joint / jnp.where(joint.any(axis=1, keepdims=True), joint.sum(axis=1, keepdims=True), 1)
+    return jnp.where(impossible, jnp.inf, _deviance(rows, probs))
+
+
+def _deviance(rows: jax.Array, probs: jax.Array) -> jax.Array:
+    # `gain` drops terms below rounding, and their curvature with them; the plain sum keeps it.
+    plain = -(rows * jnp.log(jnp.where(probs > 0, probs, 1))).sum()
+    return jax.lax.stop_gradient(gain(rows, probs, jnp).sum()) + (
+        plain - jax.lax.stop_gradient(plain)
+    )
+
+
+def _ceiling(data: Any) -> jax.Array:
+    """The block likelihood of the full chain of the counts' depth."""
+    if not isinstance(data, Counts):
+        return jnp.zeros(())
+    rows = data.ragged[-1].astype(float)
+    return jax.scipy.special.xlogy(
+        rows, rows / jnp.maximum(rows.sum(axis=1, keepdims=True), 1)
+    ).sum()
