@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint benchmark
+.PHONY: demo test test-slow lint docs experiments benchmark
 
 demo: .venv/installed
 	$(BIN)/jaxvlmc study examples/comb3.json --noise zero:0,0.05,0.1,0.2 --length 1e4,1e5 \
@@ -17,6 +17,13 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+
+docs: .venv/installed-dev .venv/installed-docs
+	$(BIN)/pytest -q -n auto -m docs tests/test_docs.py
+	$(BIN)/mkdocs build --strict
+
+experiments: .venv/installed
+	for script in experiments/[a-z]*.py; do $(BIN)/python $$script || exit; done
 
 benchmark: .venv/installed-benchmark
 	for script in experiments/benchmarks/bench_*.py; do $(BIN)/python $$script || exit; done
