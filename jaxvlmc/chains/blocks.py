@@ -142,7 +142,7 @@ def draw_blocks(
     numbers = first.astype(jnp.uint32) + jnp.arange(count, dtype=jnp.uint32)
 
     def step(state: Any, words: list[jax.Array]) -> tuple[Any, jax.Array]:
-        return sampler.step(state, as_draws(words, sampler.num_draws))
+        return sampler.step(state, as_draws(words))
 
     # Hashed outside the scan: fused with a table look-up, the hash would not be vectorised.
     words = block_words(seed, numbers, sampler.num_draws)

@@ -65,8 +65,6 @@ class _StepSampler(AbstractSampler):
         return self.source.init(key=key)
 
     def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
-        # The high half of the bucket word belongs to the next draw.
-        words = jnp.stack([draws[0].level, draws[0].bucket & 0xFFFF])
-        key = jax.random.wrap_key_data(words, impl="threefry2x32")
+        key = jax.random.wrap_key_data(jnp.stack(draws[0]), impl="threefry2x32")
         state, symbol = self.source.step(state, key=key)
         return state, symbol.astype(jnp.uint32)

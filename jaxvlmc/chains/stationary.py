@@ -54,9 +54,11 @@ def _solve_irreducible(matrix: Any, memory: int) -> np.ndarray:
     """Solve the balance equations with the mass of one likely state fixed."""
     from scipy.sparse import diags_array, linalg
 
+    forward = matrix.T
+
     def advance(law: np.ndarray) -> np.ndarray:
         for _ in range(memory):
-            law = law @ matrix
+            law = forward @ law
         return law / law.sum()
 
     law = advance(np.ones(matrix.shape[0]))

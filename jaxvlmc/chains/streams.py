@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import UInt32
 
 MAX_BUCKETS = 2**16
@@ -17,7 +18,7 @@ class Draw(NamedTuple):
     level: jax.Array
     """32 bits, compared with a threshold."""
     bucket: jax.Array
-    """Its low 16 bits choose the bucket."""
+    """Its low bits choose the bucket."""
 
 
 def seed_words(key: jax.Array) -> UInt32[jax.Array, " 2"]:
@@ -28,21 +29,22 @@ def seed_words(key: jax.Array) -> UInt32[jax.Array, " 2"]:
 def block_words(
     seed: UInt32[jax.Array, " 2"], blocks: UInt32[jax.Array, " blocks"], num_draws: int
 ) -> list[jax.Array]:
-    """The words of the numbered blocks. Each two draws take three streams, and an odd one two."""
-    streams = num_draws + (num_draws + 1) // 2
-    return [threefry(seed, blocks, stream) for stream in range(streams)]
+    """For each draw, the two words of each numbered block, as the bits of one complex64.
+
+    XLA on a CPU would run the whole hash once for each array that it has to store, and 32-bit
+    mode has no other 64-bit type. Nothing does arithmetic on these numbers.
+    """
+    pairs = (threefry(seed, blocks, stream) for stream in range(num_draws))
+    return [lax.complex(x.view(jnp.float32), y.view(jnp.float32)) for x, y in pairs]
 
 
-def as_draws(words: list[jax.Array], num_draws: int) -> list[Draw]:
-    """Share out the result of `block_words`."""
-    return [
-        Draw(words[i // 2 * 3 + 1 + i % 2], words[i // 2 * 3] >> 16 * (i % 2))
-        for i in range(num_draws)
-    ]
+def as_draws(words: list[jax.Array]) -> list[Draw]:
+    """Unpack the result of `block_words`."""
+    return [Draw(pair.real.view(jnp.uint32), pair.imag.view(jnp.uint32)) for pair in words]
 
 
-def threefry(seed: jax.Array, counter: jax.Array, stream: int) -> jax.Array:
-    """The first word of Threefry-2x32 with 20 rounds, the generator behind `jax.random`.
+def threefry(seed: jax.Array, counter: jax.Array, stream: int) -> tuple[jax.Array, jax.Array]:
+    """Threefry-2x32 with 20 rounds, the generator behind `jax.random`.
 
     JAX runs the rounds as a loop on CPU. Written out, they fuse into one vectorised pass.
     """
@@ -53,4 +55,4 @@ def threefry(seed: jax.Array, counter: jax.Array, stream: int) -> jax.Array:
             x = x + y
             y = ((y << rotation) | (y >> (32 - rotation))) ^ x
         x, y = x + keys[group % 3], y + (keys[(group + 1) % 3] + group)
-    return x
+    return x, y

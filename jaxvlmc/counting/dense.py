@@ -85,8 +85,10 @@ class Counts(AbstractCounts):
         return [every - some for every, some in zip(self.ragged, reversed(late), strict=True)]
 
     def sum_cells(self, depth: int, values: AnyArray) -> AnyArray:
-        # NumPy's `sum` is several times slower than this along a short last axis.
-        return np.einsum("...a->...", values) if self.xp is np else values.sum(axis=-1)
+        # On a CPU, `sum` along a short last axis is several times slower than either of these.
+        if self.xp is np:
+            return np.einsum("...a->...", values)
+        return jnp.matmul(values, jnp.ones(self.num_symbols, values.dtype), precision="highest")
 
     def to_cells(self, depth: int, values: AnyArray) -> AnyArray:
         return values[..., None]

@@ -37,7 +37,7 @@ class Imitation(eqx.Module):
 
         def step(state: jax.Array, item: Any) -> tuple[jax.Array, jax.Array]:
             words, old, given = item
-            after, drawn = self.sampler.step(state, as_draws(words, 1))
+            after, drawn = self.sampler.step(state, as_draws(words))
             forced = next_state[state // buckets, jnp.maximum(old, 0)] * buckets
             return jnp.where(given, forced, after), jnp.where(given, old, drawn.astype(old.dtype))
 

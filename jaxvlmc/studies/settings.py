@@ -1,6 +1,7 @@
 """A study's settings as plain JSON data: what its folder records and its exports carry."""
 
 import dataclasses
+import functools
 import hashlib
 from importlib.metadata import version
 from typing import Any
@@ -13,6 +14,7 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.tree import ContextTree
 
 _PROBE_LENGTH = 4096
+_version = functools.cache(version)  # each look-up searches the disk
 
 
 def describe(value: Any) -> Any:
@@ -45,7 +47,7 @@ def randomness(key: jax.Array) -> dict[str, Any]:
 
 
 def versions() -> dict[str, str]:
-    return {package: version(package) for package in ("jaxvlmc", "jax")}
+    return {package: _version(package) for package in ("jaxvlmc", "jax")}
 
 
 def probe(source: AbstractSource, key: jax.Array) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 import jaxvlmc as jv
 from jaxvlmc.chains.alias import AliasTable
-from jaxvlmc.chains.streams import threefry
+from jaxvlmc.chains.streams import as_draws, block_words
 from tests.examples import COMB3, NO_11, TERNARY, random_chain
 from tests.oracles import chains as oracle
 from tests.oracles.frequencies import assert_follows
@@ -16,10 +16,13 @@ KEY = jax.random.key(0)
 KEYS = jax.random.split(KEY, 30_000)
 
 
-def test_words_are_those_of_jax_own_threefry():
-    seed, counter = jnp.array([123, 4_000_000_000], jnp.uint32), jnp.arange(9, dtype=jnp.uint32)
-    both = jax.extend.random.threefry_2x32(seed, jnp.stack([counter, jnp.full(9, 5, jnp.uint32)]))
-    np.testing.assert_array_equal(threefry(seed, counter, 5), both[0])
+def test_words_are_those_of_jax_own_threefry_even_where_they_spell_nan():
+    seed, blocks = jnp.array([123, 4_000_000_000], jnp.uint32), jnp.arange(9999, dtype=jnp.uint32)
+    words = jax.jit(block_words, static_argnums=2)(seed, blocks, 2)
+    _, draws = jax.lax.scan(lambda _, words: (None, as_draws(words)), None, words)
+    expected = jax.extend.random.threefry_2x32(seed, jnp.stack([blocks, jnp.ones_like(blocks)]))
+    assert np.isnan(np.asarray(expected).view(np.float32)).any()
+    np.testing.assert_array_equal(draws[1], expected)
 
 
 @pytest.mark.parametrize("size", [2, 256, 4096])

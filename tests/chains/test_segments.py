@@ -27,5 +27,5 @@ def test_a_million_symbols_take_two_passes_of_128_steps():
     sampler = COMB3.sampler(8)
     seed, state = blocks.start(sampler, KEY)
     words = block_words(seed, jnp.arange(2**17, dtype=jnp.uint32), 1)
-    *_, passes = scan_in_segments(lambda s, w: sampler.step(s, as_draws(w, 1)), state, words, 1024)
+    *_, passes = scan_in_segments(lambda s, w: sampler.step(s, as_draws(w)), state, words, 1024)
     assert passes == 2
