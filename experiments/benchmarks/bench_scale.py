@@ -30,8 +30,11 @@ def measure_self(length: int, replicates: int) -> None:
 
 def sizes() -> None:
     cores = sorted(os.sched_getaffinity(0))
-    one, every = (in_new_process(10_000, 40_960, c)[0] for c in (cores[:1], cores))
-    print(f"{len(cores)} cores are {one / every:.2f} times as fast as one\n")
+    pairs = [[in_new_process(10_000, 100_000, c)[0] for c in ([i], cores)] for i in cores[:2] * 2]
+    one, every = np.median(pairs, axis=0)
+    print(
+        f"{len(cores)} cores are {one / every:.2f} times as fast as one; median of\n{np.round(pairs, 2)}\n"
+    )
     print(f"{'length':>12}{'replicates':>12}{'warm s':>9}{'Msymbols/s':>12}{'peak MB':>9}")
     cases = [(10**4, 10**4), (10**5, 10**4), (10**6, 10**4), (10**4, 10**5), (10**4, 10**6)]
     for length, replicates in [*cases, (100, 10**6), (10**8, 2)]:

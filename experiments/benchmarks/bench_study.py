@@ -1,18 +1,25 @@
-"""A whole replicate study beside plain JAX and PyPI vlmc, on the same machine in one run."""
+"""A whole replicate study beside plain JAX and PyPI vlmc, on the same machine in one run.
+
+The contenders take turns for several rounds, so that a change in the machine's load reaches all.
+"""
+
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import vlmc
-from study_cases import BINARY, FOUR_SYMBOLS, bic_study, cold_and_warm
+from study_cases import BINARY, FOUR_SYMBOLS, bic_study, seconds
 
 import jaxvlmc as jv
 
-EPS, LENGTH, REPLICATES, DEPTH = 0.05, 10_000, 4096, 6
+EPS, LENGTH, REPLICATES = 0.05, 10_000, 4096
+ROUNDS = 5
 PEER_REPLICATES = 512  # the peer fits one sample at a time, so its rate does not depend on this
 
 
-def plain_jax(chain: jv.VLMC) -> tuple[float, float]:
+def plain_jax(chain: jv.VLMC, depth: int) -> Callable[[], object]:
     """Simulate, contaminate and count as one would first write it. It estimates no tree."""
     m, height = chain.num_symbols, chain.tree.height
     words = chain.block_law(height + 1).reshape(-1, m)
@@ -26,14 +33,14 @@ def plain_jax(chain: jv.VLMC) -> tuple[float, float]:
         chain_key, noise_key = jax.random.split(key)
         _, x = jax.lax.scan(step, 0, jax.random.split(chain_key, LENGTH))
         z = jnp.where(jax.random.bernoulli(noise_key, EPS, x.shape), 0, x)
-        codes = sum(z[lag : LENGTH - DEPTH + lag] * m ** (DEPTH - lag) for lag in range(DEPTH + 1))
-        return jnp.bincount(codes, length=m ** (DEPTH + 1))
+        codes = sum(z[lag : LENGTH - depth + lag] * m ** (depth - lag) for lag in range(depth + 1))
+        return jnp.bincount(codes, length=m ** (depth + 1))
 
     run, keys = jax.jit(jax.vmap(counts)), jax.random.split(jax.random.key(0), REPLICATES)
-    return cold_and_warm(lambda: run(keys), repeats=1)
+    return lambda: run(keys)
 
 
-def pypi_vlmc(source: jv.Contaminated) -> float:
+def pypi_vlmc(source: jv.Contaminated, depth: int) -> Callable[[], object]:
     """The BIC fit alone, on samples that are already in Python lists."""
     samples = jv.replicate(
         lambda key: source.sample(LENGTH, key=key), PEER_REPLICATES, key=jax.random.key(0)
@@ -41,41 +48,46 @@ def pypi_vlmc(source: jv.Contaminated) -> float:
 
     def fit_all() -> None:
         for sample in samples:
-            vlmc.VLMC(source.num_symbols, max_depth=DEPTH, method="bic").fit([sample])
+            vlmc.VLMC(source.num_symbols, max_depth=depth, method="bic").fit([sample])
 
-    return cold_and_warm(fit_all)[1] * REPLICATES / PEER_REPLICATES
+    return fit_all
 
 
-def random_bits(source: jv.Contaminated) -> tuple[float, float]:
-    """As many 32-bit words as the study uses, three a block, from `jax.random` on all cores."""
-    shape = (3 * LENGTH // source.block_size,)
+def random_bits(source: jv.Contaminated) -> Callable[[], object]:
+    """As many 32-bit words as the study uses, four a block, from `jax.random` on all cores."""
+    shape = (4 * LENGTH // source.block_size,)
 
     def draw(key: jax.Array) -> jax.Array:
         return jax.random.bits(key, shape, jnp.uint32).max()
 
-    return cold_and_warm(
-        lambda: jv.replicate(draw, REPLICATES, key=jax.random.key(0), chunk_size=64)
-    )
+    return lambda: jv.replicate(draw, REPLICATES, key=jax.random.key(0), chunk_size=64)
 
 
-def compare(name: str, chain: jv.VLMC) -> None:
+def compare(name: str, chain: jv.VLMC, depth: int) -> None:
     source = jv.Contaminated(chain, jv.ZeroInflation(EPS))
-    ours = cold_and_warm(lambda: bic_study(source, LENGTH, REPLICATES, DEPTH), repeats=9)
-    rows = {
-        "jv.study, with BIC": ours,
-        "plain JAX, counts only": plain_jax(chain),
-        "PyPI vlmc, BIC fit only": (np.nan, pypi_vlmc(source)),
+    runs = {
+        "jv.study, with BIC": lambda: bic_study(source, LENGTH, REPLICATES, depth),
         "jax.random.bits only": random_bits(source),
+        "plain JAX, counts only": plain_jax(chain, depth),
+        "PyPI vlmc, BIC fit only": pypi_vlmc(source, depth),
     }
-    print(f"\n{name}: {REPLICATES:,} samples of {LENGTH:,}, zero inflation {EPS}, depth {DEPTH}")
-    print(f"{'':24}{'compile s':>10}{'warm s':>9}{'Msymbols/s':>12}{'time / ours':>13}")
-    for label, (cold, warm) in rows.items():
-        compiling = "" if np.isnan(cold) else f"{max(cold - warm, 0):.1f}"
-        rate = REPLICATES * LENGTH / warm / 1e6
-        print(f"{label:24}{compiling:>10}{warm:9.3f}{rate:12.0f}{warm / ours[1]:13.2f}")
+    times = np.array([[seconds(run) for run in runs.values()] for _ in range(1 + ROUNDS)])
+    times[:, -1] *= REPLICATES / PEER_REPLICATES
+    warm, ratios = np.median(times[1:], axis=0), times[1:] / times[1:, :1]
+    table = {
+        "compile s": [*(times[0] - warm)[:-1], np.nan],
+        "warm s": warm,
+        "Msymbols/s": REPLICATES * LENGTH / warm / 1e6,
+        "time / ours": np.median(ratios, axis=0),
+        "lowest": ratios.min(axis=0),
+        "highest": ratios.max(axis=0),
+    }
+    print(f"\n{name}: {REPLICATES:,} samples of {LENGTH:,}, zero inflation {EPS}, depth {depth}")
+    print(pd.DataFrame(table, index=list(runs)).to_string(float_format="{:.3f}".format, na_rep=""))
 
 
 if __name__ == "__main__":
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}")
-    compare("Binary", BINARY)
-    compare("Four symbols", FOUR_SYMBOLS)
+    compare("Binary", BINARY, depth=6)
+    compare("Four symbols", FOUR_SYMBOLS, depth=4)
+    compare("Four symbols", FOUR_SYMBOLS, depth=6)

@@ -1,6 +1,7 @@
 """Run a function of a key many times, in chunks spread over cores and devices."""
 
 import collections
+import functools
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -100,7 +101,8 @@ def run_chunks(
     return _map_ahead(run, spans, num_threads())
 
 
-@eqx.filter_jit
+# XLA leaves half of an AVX-512 register unused unless asked. Other processors ignore the option.
+@functools.partial(eqx.filter_jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 def _run_chunk(
     fn: Any, key: jax.Array, start: Any, shape: tuple[int, int], devices: tuple[Any, ...]
 ) -> Any:

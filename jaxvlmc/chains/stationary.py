@@ -1,5 +1,6 @@
 """The stationary law of a state machine: in float64 when concrete, differentiable when traced."""
 
+import functools
 from typing import Any
 
 import jax
@@ -25,10 +26,18 @@ def stationary_law(
     `memory` is the number of symbols that determine the state.
     """
     if not is_traced(next_state, probs):
-        return _on_host(np.asarray(next_state), np.asarray(probs, np.float64), memory)
+        tables = np.asarray(next_state, np.int32).tobytes(), np.asarray(probs, np.float64).tobytes()
+        return _remembered(*tables, probs.shape, memory).copy()
     if len(probs) <= _MAX_SQUARED_STATES:
         return _by_squaring(jnp.asarray(next_state), jnp.asarray(probs))
     return _by_gmres(jnp.asarray(next_state), jnp.asarray(probs), memory)
+
+
+@functools.lru_cache(maxsize=2)  # a study asks for one chain's law twice for each noise level
+def _remembered(next_state: bytes, probs: bytes, shape: tuple[int, ...], memory: int) -> np.ndarray:
+    return _on_host(
+        np.ndarray(shape, np.int32, next_state), np.ndarray(shape, np.float64, probs), memory
+    )
 
 
 def _on_host(next_state: np.ndarray, probs: np.ndarray, memory: int) -> np.ndarray:

@@ -101,5 +101,5 @@ class Trial(eqx.Module):
 
     def chunk_size(self) -> int:
         """How many replicates to give a device in one call from Python."""
-        work = int(self.lengths[-1]) + 8 * self.plan.cells * len(self.lengths) + 1000
+        work = int(self.lengths[-1]) + self.plan.cells * len(self.lengths) + 1000
         return self.width() * max(1, _SYMBOLS_PER_CHUNK // (work * self.width()))
