@@ -63,6 +63,14 @@ def random_bits(source: jv.Contaminated) -> Callable[[], object]:
     return lambda: jv.replicate(draw, REPLICATES, key=jax.random.key(0), chunk_size=64)
 
 
+def turn(run: Callable[[], object]) -> float:
+    """The mean time of as many calls as fill two seconds."""
+    times = []
+    while sum(times) < 2:
+        times.append(seconds(run))
+    return sum(times) / len(times)
+
+
 def compare(name: str, chain: jv.VLMC, depth: int) -> None:
     source = jv.Contaminated(chain, jv.ZeroInflation(EPS))
     runs = {
@@ -71,7 +79,8 @@ def compare(name: str, chain: jv.VLMC, depth: int) -> None:
         "plain JAX, counts only": plain_jax(chain, depth),
         "PyPI vlmc, BIC fit only": pypi_vlmc(source, depth),
     }
-    times = np.array([[seconds(run) for run in runs.values()] for _ in range(1 + ROUNDS)])
+    first = [seconds(run) for run in runs.values()]
+    times = np.array([first, *([turn(run) for run in runs.values()] for _ in range(ROUNDS))])
     times[:, -1] *= REPLICATES / PEER_REPLICATES
     warm, ratios = np.median(times[1:], axis=0), times[1:] / times[1:, :1]
     table = {
