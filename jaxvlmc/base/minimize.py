@@ -1,14 +1,18 @@
 """The optax loop: minimise a function with any optimiser, under `jit` and `vmap`."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import lax
 
 from jaxvlmc.base.status import Status
+
+if TYPE_CHECKING:
+    import optax
+
+Optimizer: TypeAlias = "optax.GradientTransformation | None"
 
 
 class Minimum(NamedTuple):
@@ -23,16 +27,18 @@ class Minimum(NamedTuple):
 def minimize(
     loss: Callable[[Any], jax.Array],
     params: Any,
-    optimizer: optax.GradientTransformation,
+    optimizer: Optimizer,
     *,
     max_steps: int,
     tolerance: float | jax.Array,
 ) -> Minimum:
     """Descend from `params` until no entry of the gradient exceeds `tolerance` in size.
 
-    Optimisers that search along a line, such as `optax.lbfgs`, are handed the loss itself.
+    Optimisers that search along a line, such as the default `optax.lbfgs`, are handed the loss.
     """
-    optimizer = optax.with_extra_args_support(optimizer)
+    import optax  # slow to import, and most commands never need it
+
+    optimizer = optax.with_extra_args_support(optax.lbfgs() if optimizer is None else optimizer)
     params = jax.tree.map(lambda leaf: jnp.asarray(leaf, dtype=float), params)
 
     def unfinished(carry: tuple[Any, Any, Minimum]) -> jax.Array:

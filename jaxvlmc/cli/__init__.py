@@ -1,6 +1,7 @@
 """The `jaxvlmc` command: parse, call and print."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -57,6 +58,7 @@ def _root(
 def main(args: list[str] | None = None) -> None:
     """Run the command. A user's mistake gives one message and exit status 2."""
     if args is None:  # a program that passes its own arguments keeps its own settings
+        gc.freeze()  # collecting what the imports made would take longer than a small fit
         _keep_compiled_code()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # what the readers expect, and trees need

@@ -7,11 +7,10 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax.flatten_util import ravel_pytree
 
 from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, is_traced
-from jaxvlmc.base.minimize import minimize
+from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
@@ -64,7 +63,7 @@ class KernelFit(eqx.Module):
 def fit_kernel(
     source: VLMC | Contaminated,
     z: Any,
-    optimizer: optax.GradientTransformation | None = None,
+    optimizer: Optimizer = None,
     *,
     train: str | Sequence[str] = "kernel",
     likelihood: str | None = None,
@@ -90,10 +89,7 @@ def fit_kernel(
     if not is_traced(source):
         source.block_law(0)  # raises if the stationary law is not unique
     data = _prepare(source, z, likelihood, max_depth)
-    return _fit(source, data, optimizer or _LBFGS, parts, as_size("max_steps", max_steps, 1))
-
-
-_LBFGS = optax.lbfgs()
+    return _fit(source, data, optimizer, parts, as_size("max_steps", max_steps, 1))
 
 
 def _check_parts(source: Any, parts: tuple[str, ...]) -> None:
@@ -132,7 +128,7 @@ def _prepare(source: Any, z: Any, likelihood: str | None, max_depth: int | None)
 def _fit(
     source: Any,
     data: Any,
-    optimizer: optax.GradientTransformation,
+    optimizer: Optimizer,
     parts: tuple[str, ...],
     steps: int,
 ) -> KernelFit:

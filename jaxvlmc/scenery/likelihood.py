@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import lax
 from jaxtyping import Array, Float, Int
 
 from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, check_table, is_traced
-from jaxvlmc.base.minimize import minimize
+from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.scenery.steps import MIN_DECAY, ExponentialTail, as_step_law
 from jaxvlmc.scenery.walks import as_scenery
 
@@ -88,7 +87,7 @@ class StepFit(NamedTuple):
 def fit_steps(
     record: Any,
     scenery: Any,
-    optimizer: optax.GradientTransformation | None = None,
+    optimizer: Optimizer = None,
     *,
     misread: Any = 0.0,
     num_colours: int | None = None,
@@ -109,7 +108,7 @@ def fit_steps(
     best = minimize(
         loss,
         jnp.array([-2.0, 0.5]),
-        optax.lbfgs() if optimizer is None else optimizer,
+        optimizer,
         max_steps=as_size("max_steps", max_steps, 1),
         tolerance=0.01 / math.sqrt(max(len(record), 1)),  # a small part of the sampling error
     )

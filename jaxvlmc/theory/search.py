@@ -6,10 +6,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from jaxvlmc.base.checks import as_scalar, as_size, check_table
-from jaxvlmc.base.minimize import minimize
+from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.chains.continuity import kernel_rates, repaired_product
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
@@ -81,7 +80,7 @@ class _Problem(eqx.Module):
 def tightness(
     tree: ContextTree,
     noise: Any,
-    optimizer: optax.GradientTransformation | None = None,
+    optimizer: Optimizer = None,
     *,
     key: jax.Array,
     min_separation: float = 0.0,
@@ -142,6 +141,8 @@ def _pose(tree: ContextTree, noise: Any, separation: float, word_length: int | N
 
 @eqx.filter_jit
 def _search(problem: _Problem, optimizer: Any, keys: jax.Array, max_steps: int) -> Any:
+    import optax
+
     if optimizer is None:  # the optimum lies on kinks, round which a constant step would circle
         optimizer = optax.adam(optax.cosine_decay_schedule(0.1, max_steps), b2=0.9)
 
