@@ -32,9 +32,8 @@ def sizes() -> None:
     cores = sorted(os.sched_getaffinity(0))
     pairs = [[in_new_process(10_000, 100_000, c)[0] for c in ([i], cores)] for i in cores[:2] * 2]
     one, every = np.median(pairs, axis=0)
-    print(
-        f"{len(cores)} cores are {one / every:.2f} times as fast as one; median of\n{np.round(pairs, 2)}\n"
-    )
+    print(f"Seconds on one core and on all:\n{np.round(pairs, 2)}")
+    print(f"In the median, {len(cores)} cores are {one / every:.2f} times as fast as one\n")
     print(f"{'length':>12}{'replicates':>12}{'warm s':>9}{'Msymbols/s':>12}{'peak MB':>9}")
     cases = [(10**4, 10**4), (10**5, 10**4), (10**6, 10**4), (10**4, 10**5), (10**4, 10**6)]
     for length, replicates in [*cases, (100, 10**6), (10**8, 2)]:

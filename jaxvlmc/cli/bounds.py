@@ -8,7 +8,7 @@ import typer
 from jaxvlmc import theory
 from jaxvlmc.chains.printing import printable
 from jaxvlmc.cli import options
-from jaxvlmc.io.model_file import to_json
+from jaxvlmc.io.model_file import finite, to_json
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.theory.window import scan_limit
 
@@ -45,7 +45,7 @@ def bounds(
     report = _uniform(source, word_length) | {"recovery": _recovery(source, delta, level)}
     report["exact_window"] = _exact_window(source, max_depth, report["recovery"]["d"], level)
     if json:
-        print(to_json(_finite(report)), end="")
+        print(to_json(finite(report)), end="")
         return
     print(f"{printable(str(model))} under {printable(str(noise))}")
     for title, rows in _sections(report):
@@ -147,7 +147,7 @@ def _theorem_rows(theorem: dict[str, Any]) -> Rows:
         "c3": "c3 at that n",
     }
     shown = list(names)[: 5 if theorem["failures"] else None]
-    values = {key: _finite(theorem[key]) for key in shown}
+    values = {key: finite(theorem[key]) for key in shown}
     rows = [
         (names[key], " and ".join(map(_number, value if key == "window" else [value])))
         for key, value in values.items()
@@ -172,12 +172,3 @@ def _window_rows(report: dict[str, Any]) -> Rows:
 
 def _number(value: Any) -> str:
     return f"{value:.4g}"
-
-
-def _finite(value: Any) -> Any:
-    """JSON has neither infinity nor NaN."""
-    if isinstance(value, dict):
-        return {name: _finite(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -11,6 +11,7 @@ import typer
 from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.estimators.noise_aware.estimator import KINDS
 from jaxvlmc.io.model_file import load_model
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import AbstractNoise, Flip, ProcessContamination, ZeroInflation
@@ -27,8 +28,6 @@ Contaminant = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option(help="By default a new one, which is reported.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-_KINDS = ("zero", "flip", "process")
 
 
 def numbers(option: str, text: str) -> list[float]:
@@ -65,7 +64,7 @@ def seed_key(seed: int | None) -> jax.Array:
 def split_noise(text: str) -> tuple[str, list[float]]:
     """The kind and the levels in KIND, KIND:EPS or KIND:EPS,EPS,... ."""
     kind, colon, levels = text.lower().partition(":")
-    if kind not in _KINDS:
+    if kind not in KINDS:
         raise ValueError(f"--noise {text} is not one of zero:EPS, flip:EPS and process:EPS.")
     return kind, numbers("--noise", levels.replace(f"{kind}:", "")) if colon else []
 

@@ -1,6 +1,5 @@
 """`jaxvlmc score`."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +11,7 @@ from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.cli import options, reading
 from jaxvlmc.fitting import scoring
 from jaxvlmc.io.dataset import Dataset
-from jaxvlmc.io.model_file import load_model, to_json
+from jaxvlmc.io.model_file import finite, load_model, to_json
 from jaxvlmc.io.tables import write_csv
 
 _Columns = dict[str, list[Any]]
@@ -56,10 +55,9 @@ def _log_probs(name: str, chain: VLMC, dataset: Dataset) -> np.ndarray:
 
 def _describe(dataset: Dataset, scores: dict[str, np.ndarray]) -> _Columns:
     """Each record's name and size and, among several models, the one that alone fits it best."""
-    starts = np.cumsum(dataset.lengths + 1) - dataset.lengths - 1
     columns: _Columns = {
-        "record": list(dataset.names or map(str, range(1, len(starts) + 1))),
-        "symbols": np.add.reduceat(dataset.joined() >= 0, starts, dtype=np.int64).tolist(),
+        "record": list(dataset.names or map(str, range(1, len(dataset.lengths) + 1))),
+        "symbols": scoring.sum_by_record(dataset, dataset.joined() >= 0).tolist(),
     }
     if dataset.weights is not None:
         columns["weight"] = dataset.weights.tolist()
@@ -83,12 +81,6 @@ def _totals(dataset: Dataset, scores: dict[str, np.ndarray]) -> _Columns:
 
 def _objects(columns: _Columns) -> list[dict[str, Any]]:
     """Rows for JSON, which has no infinity: the score of impossible data is null."""
-
-    def finite(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(finite, value))
-        return None if isinstance(value, float) and math.isinf(value) else value
-
     rows = zip(*columns.values(), strict=True)
     return [dict(zip(columns, map(finite, row), strict=True)) for row in rows]
 

@@ -16,7 +16,7 @@ from jaxvlmc.counting.trie import Trie
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.fold import connect, fold
 from jaxvlmc.estimators.likelihood import log_likelihood, node_gain, share
-from jaxvlmc.fitting.renewal import Resamples
+from jaxvlmc.fitting.resamples import Resamples
 
 _EXPONENT = 0.9
 _BISECT_FROM = 400.0  # as the g4l package does

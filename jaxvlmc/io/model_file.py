@@ -1,6 +1,7 @@
 """The model file: a chain as plain JSON that people can type."""
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -72,6 +73,15 @@ def to_json(document: dict[str, Any]) -> str:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
     return "{\n" + ",\n".join(f"  {dump(k)}: {dump(v)}" for k, v in document.items()) + "\n}\n"
+
+
+def finite(value: Any) -> Any:
+    """The same lists and dicts with None for infinity and NaN, which JSON lacks."""
+    if isinstance(value, dict):
+        return {name: finite(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _field(owner: Any, name: str, kind: Any, where: str) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Int
 
 from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_scalar, as_size, as_symbols, is_traced
+from jaxvlmc.base.module import Module
 from jaxvlmc.base.status import Status
 from jaxvlmc.scenery.steps import AbstractStepLaw, as_step_law, host_pmf
 
@@ -40,7 +41,7 @@ class Simulation(NamedTuple):
         return np.asarray(self.scenery)[path.min() : path.max() + 1]
 
 
-class Walk(eqx.Module):
+class Walk(Module):
     """A random walk that reads the colours of a scenery, whose site 0 is `scenery[len // 2]`.
 
     With probability `misread`, a reading is replaced by one of the other colours, chosen

@@ -34,7 +34,7 @@ def test_leaving_the_scenery_is_reported_and_not_clamped(step):
         Status.LEFT_BUFFER,
         4 * step,
     )
-    state, record = jax.lax.scan(lambda *x: walk.step(*x), walk.init(), jax.random.split(KEY, 5))
+    state, record = jax.lax.scan(walk.step, walk.init(), jax.random.split(KEY, 5))
     assert (record.tolist(), state.status) == (expected, Status.LEFT_BUFFER)
     assert walk.sample(3, key=KEY).status == Status.OK
     with pytest.raises(ValueError, match="larger radius"):

@@ -25,7 +25,7 @@ from jaxvlmc.noise.regimes import AbstractNoise, Channel, Flip, ProcessContamina
 MAX_PASTS = 1024
 MAX_SYMBOLS = 32
 
-_KINDS = ("zero", "flip", "process")
+KINDS = ("zero", "flip", "process")
 _HIGHEST_EPS = 0.9  # of the level at which nothing of the chain is left to see
 _USUAL_PARAMETERS = 200
 _USUAL_CELLS = 1024
@@ -67,7 +67,7 @@ class NoiseAware(AbstractEstimator):
         contaminant: VLMC | None = None,
         max_contexts: int | None = None,
     ) -> None:
-        if not isinstance(noise, Channel) and noise not in _KINDS:
+        if not isinstance(noise, Channel) and noise not in KINDS:
             raise ValueError(
                 f'noise must be "zero", "flip", "process" or a Channel, not {noise!r}. '
                 'Write NoiseAware("flip") to estimate eps, or NoiseAware("flip", 0.1) to fix it.'
