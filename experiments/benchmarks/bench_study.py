@@ -65,6 +65,7 @@ def random_bits(source: jv.Contaminated) -> Callable[[], object]:
 
 def turn(run: Callable[[], object]) -> float:
     """The mean time of as many calls as fill two seconds."""
+    seconds(run)  # after a pause, a call that needs much memory is slower
     times = []
     while sum(times) < 2:
         times.append(seconds(run))

@@ -98,7 +98,7 @@ def run_chunks(
             stacked = _run_chunk(fn, key, np.asarray(span.start, np.int32), shape, devices)
         return span, jax.tree.map(lambda leaf: np.array(leaf)[: len(span)], stacked)
 
-    return _map_ahead(run, spans, num_threads())
+    return map_ahead(run, spans, num_threads())
 
 
 # XLA leaves half of an AVX-512 register unused unless asked. Other processors ignore the option.
@@ -118,7 +118,7 @@ def _run_chunk(
     return jax.shard_map(run, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)(numbers)
 
 
-def _map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
+def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
     """An ordered map in threads that queues little work, so that Ctrl-C stops it promptly."""
     pool = ThreadPoolExecutor(threads)
     queued = collections.deque()

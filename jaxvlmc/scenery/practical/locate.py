@@ -16,6 +16,7 @@ from jax import lax
 from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.replicate import map_ahead, num_threads
 from jaxvlmc.scenery.practical.readings import DEAD, MISSING, WILD, Readings
 
 FAR = -(2**14)
@@ -23,6 +24,7 @@ FAR = -(2**14)
 MARGIN = 4
 """Wild sites at each end."""
 
+_MAX_THREADS = 4  # each holds the filter of all its lanes
 _FREE = -2  # no pin
 _RETURN = 0.01  # the chance per step of coming back to an end
 _SLIP = 1e-5  # the chance per step of losing the walk, or finding it, away from the ends
@@ -64,12 +66,17 @@ def locate(
         np.pad(x, (overlap, kept * lanes + overlap), constant_values=fill) for x, fill in series
     ]
     grid = np.arange(length)[:, None] + kept * np.arange(lanes)
-    parts = []
-    for start in range(0, max(len(times), 1), kept * lanes):
+
+    def draw(batch: tuple[int, np.ndarray]) -> list[np.ndarray]:
+        start, uniforms = batch
         data = [x[start:][grid] for x in padded]
-        uniforms = readings.rng.random(grid.shape, np.float32)
         drawn = _draw_paths(states, readings.step_probs, uniforms, *data)
-        parts.append([np.asarray(x)[overlap:-overlap].T.ravel() for x in drawn])
+        return [np.asarray(x)[overlap:-overlap].T.ravel() for x in drawn]
+
+    starts = range(0, max(len(times), 1), kept * lanes)
+    batches = ((start, readings.rng.random(grid.shape, np.float32)) for start in starts)
+    threads = min(num_threads(), len(starts), _MAX_THREADS)
+    parts = map_ahead(draw, batches, threads) if threads > 1 else map(draw, batches)
     path, fit = (np.concatenate(x)[: len(times)] for x in zip(*parts, strict=True))
     return Placement(np.where(path < 0, FAR, path - MARGIN), fit)
 
