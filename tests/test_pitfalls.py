@@ -43,13 +43,13 @@ def test_new_data_are_read_in_the_alphabet_of_the_fit():
 
 def test_an_inner_node_stands_for_its_pruned_children():
     chain = jv.VLMC.from_dict({"": [0.4, 0.3, 0.3], "0": [0.4, 0.55, 0.05]})
-    x = np.asarray(chain.sample(300, key=KEY))
-    fitted = jv.fit(x, jv.KLPruning(12), max_depth=2, pseudocount=0)
+    x = np.asarray(chain.sample(1000, key=KEY))
+    fitted = jv.fit(x, jv.KLPruning(30), max_depth=2, pseudocount=0)
     assert written(fitted.tree) == ["", "0"]
     laws = fitted.model.to_dict()
-    logs = [np.log(laws["0" if t and x[t - 1] == 0 else ""][x[t]]) for t in range(300)]
+    logs = [np.log(laws["0" if t and x[t - 1] == 0 else ""][x[t]]) for t in range(1000)]
     assert fitted.stats["log_likelihood"] == pytest.approx(sum(logs))
-    predicted = np.log(fitted.predict_proba(x)[np.arange(300), x])
+    predicted = np.log(fitted.predict_proba(x)[np.arange(1000), x])
     np.testing.assert_allclose(predicted[1:], logs[1:])
     assert fitted.model.log_prob(x) == pytest.approx(predicted.sum())
 

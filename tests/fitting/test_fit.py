@@ -49,8 +49,8 @@ def test_bad_input(call, message):
 @pytest.mark.parametrize("rule", [None, jv.Bayes(), jv.KLPruning("bic"), jv.SmallestMaximizer()])
 def test_thousands_of_short_records_give_the_true_tree_with_no_option(rule):
     for seed in range(3):
-        x = np.asarray(TERNARY.sample(60_000, key=jax.random.key(seed))).reshape(3000, 20)
-        lengths = np.random.default_rng(seed).integers(3, 8, 3000)
+        x = np.asarray(TERNARY.sample(100_000, key=jax.random.key(seed))).reshape(5000, 20)
+        lengths = np.random.default_rng(seed).integers(3, 8, 5000)
         fitted = jv.fit([row[:n] for row, n in zip(x, lengths, strict=True)], rule)
         assert fitted.tree == TERNARY.tree
         assert fitted.stats["positions_used"] >= lengths.sum() / 2

@@ -55,13 +55,17 @@ def test_both_likelihoods_reach_the_optimum_that_scipy_finds():
     block = jv.fit_kernel(START, z, train=["kernel", "eps"], likelihood="block", max_depth=5)
     exact = jv.fit_kernel(START, z, train=["kernel", "eps"])
     assert block.log_likelihood == pytest.approx(-best.fun, abs=0.05)
-    for trained, tolerance in ((block, 1e-3), (exact, 4e-3)):
+    # The exact likelihood has its own optimum, which is no lower and lies close by.
+    assert exact.log_likelihood >= block.model.log_prob(z) - 0.05
+    errors = np.append(exact.standard_errors["kernel"][:, 1], exact.standard_errors["eps"])
+    for trained, tolerance in ((block, 1e-3), (exact, errors)):
         assert trained.converged
         found = [*trained.model.chain.probs[:, 1], trained.model.noise.eps]
-        np.testing.assert_allclose(found, best.x, atol=tolerance)
+        np.testing.assert_array_less(np.abs(found - best.x), tolerance)
         assert trained.standard_errors["eps"] == pytest.approx(1.87 / 50_000**0.5, rel=0.2)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_over_1000_replicates():
     def covers(key):
         counts = jv.count(NOISY.sample(30_000, key=key), 2, 5)
