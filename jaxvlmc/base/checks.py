@@ -62,6 +62,19 @@ def as_size(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     return size
 
 
+def check_kind(name: str, value: Any, kind: Any, wanted: str) -> None:
+    """Require an instance of `kind`. `wanted` says how to make one."""
+    if not isinstance(value, kind):
+        plain = isinstance(value, str | numbers.Real | type)
+        given = f"{value!r:.60}" if plain else f"a {type(value).__name__}"
+        raise ValueError(f"{name} must be {wanted}, not {given}.")
+
+
+def check_key(key: Any) -> None:
+    """Refuse a seed that stands where a key should."""
+    check_kind("key", key, AnyArray, "a JAX key, as in key=jax.random.key(0)")
+
+
 def check_laws(rows: AnyArray, describe: Callable[[int], str]) -> None:
     """Require each row to be a probability law. `describe(i)` names row i in the message."""
     if is_traced(rows):

@@ -15,7 +15,7 @@ import numpy as np
 from jax.sharding import AxisType, Mesh, PartitionSpec
 
 from jaxvlmc.base import hosts
-from jaxvlmc.base.checks import as_size
+from jaxvlmc.base.checks import as_size, check_key
 from jaxvlmc.base.progress import progress_bar
 
 MAX_REPLICATES = 2**31 - 2**24
@@ -41,6 +41,7 @@ def replicate(
         chunk_size: Replicates per `vmap` call on each device. By default it is fitted to memory.
         progress: Whether to draw a bar. By default, only in a terminal or notebook.
     """
+    check_key(key)
     replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
     share = hosts.share(replicates)
     if chunk_size is None:

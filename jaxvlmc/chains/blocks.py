@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Float, Int, UInt32
 
-from jaxvlmc.base.checks import AnyArray, as_size, check_table
+from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table
 from jaxvlmc.chains.alias import AliasTable
 from jaxvlmc.chains.machine import Machine, draw_index
 from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_in_segments
@@ -154,6 +154,7 @@ def draw_blocks(
 
 def draw_sample(sampler: AbstractSampler, length: int, key: jax.Array) -> Int[jax.Array, " length"]:
     """The first `length` symbols for this key."""
+    check_key(key)
     blocks = max(1, -(-length // sampler.block_size))
     segments = count_segments(blocks, replicates=1)
     rounds = -(-blocks // max(_MAX_BLOCKS_AT_ONCE, segments * SEGMENT_STEPS))

@@ -15,6 +15,7 @@ from jaxvlmc.base.checks import (
     as_parameter,
     as_size,
     as_symbols,
+    check_kind,
     check_laws,
     is_traced,
 )
@@ -44,6 +45,7 @@ class VLMC(AbstractSource):
     probs: Float[AnyArray, "contexts symbols"]
 
     def __init__(self, tree: ContextTree, probs: Any) -> None:
+        check_kind("tree", tree, ContextTree, "a ContextTree (or use VLMC.from_dict)")
         self.tree = tree
         self.probs = as_parameter("probs", probs)
         if self.probs.shape != (len(tree), tree.num_symbols):

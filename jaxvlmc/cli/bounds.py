@@ -38,7 +38,7 @@ def bounds(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Report what the theorems promise for a model under a noise, beside the exact values."""
+    """Set the bounds for a model under noise beside the exact values."""
     source = options.make_source(model, noise, zero, contaminant)
     if not isinstance(source, Contaminated):
         raise ValueError("The bounds depend on the noise. Give it, as in --noise zero:0.01.")

@@ -25,9 +25,10 @@ def denoise(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Print the most probable hidden symbol at each position, which makes the fewest errors.
+    """Print the most probable hidden symbol at each position.
 
-    MODEL is the hidden chain. With --json, each symbol's posterior law is printed too.
+    That makes the fewest errors. MODEL is the hidden chain. With --json, each symbol's posterior
+    law is printed too.
     """
     source = options.make_source(model, noise, zero, contaminant)
     assert isinstance(source, Contaminated)

@@ -18,7 +18,8 @@ def fit(
     method: Annotated[
         str | None,
         typer.Option(
-            metavar="M", help=f"{', '.join(methods.METHODS)} (bic; with --noise, the last)."
+            metavar="M",
+            help=f"{', '.join(methods.METHODS)}. By default bic, or noise-aware with --noise.",,
         ),
     ] = None,
     max_depth: Annotated[int | None, typer.Option(help="The longest context to consider.")] = None,

@@ -17,14 +17,16 @@ from jaxvlmc.io.model_file import load_model
 
 Delta = Annotated[str | None, typer.Option(metavar="NUMBER", help="For threshold: the threshold.")]
 MinCount = Annotated[
-    int | None, typer.Option(help="For threshold (0) and kl (2): ignore words seen fewer times.")
+    int | None,
+    typer.Option(help="Ignore words seen fewer times. By default 0 for threshold, 2 for kl."),
 ]
-Penalty = Annotated[float | None, typer.Option(help="For bic: a factor on the penalty (1).")]
+Penalty = Annotated[float | None, typer.Option(help="For bic: a factor on the penalty.")]
 Cutoff = Annotated[
     str | None,
     typer.Option(
         metavar="NUMBER|bic|aic",
-        help="For kl: the gain that keeps a node, or a criterion to choose it (chi-squared, 5%).",
+        help="For kl: the gain that keeps a node, or a criterion to choose it. By default, that "
+        "of a chi-squared test at 5%.",
     ),
 ]
 

@@ -21,7 +21,7 @@ from jaxvlmc.scenery.reconstruction import MAX_COLOURS, WEAK_SUPPORT
 app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
-    help="Simulate a random walk over a scenery, or recover the scenery from the colours read.",
+    help="Simulate a walk over a scenery, or recover the scenery.",
 )
 
 Eps = Annotated[float, typer.Option(metavar="E", help="The chance of a step whose size is not 1.")]
@@ -45,7 +45,7 @@ def simulate(
         Path | None, typer.Option(metavar="FILE", help="Also write the visited scenery here.")
     ] = None,
 ) -> None:
-    """Print the colours that a walk reads on a random scenery, in a form that reconstruct reads."""
+    """Print the colours that a walk reads on a random scenery."""
     steps, size = scenery.ExponentialTail(eps, decay), options.whole_number("--length", length, 1)
     alphabet = Alphabet.of_size(as_size("--colours", colours, 1, MAX_COLOURS))
     key = options.seed_key(seed)
@@ -70,7 +70,7 @@ def reconstruct(
     seed: Annotated[int, typer.Option(help="Fixes the search's random choices.")] = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Print the scenery, up to shift and reflection, behind one walk's record of colours."""
+    """Print the scenery behind a record, up to reflection."""
     steps = scenery.ExponentialTail(eps, decay)
     data = how.read(file, reading.label_list(alphabet), quiet=True)
     if len(data.lengths) > 1:

@@ -28,7 +28,7 @@ def score(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print the natural log-probability of each record of a file under each model."""
+    """Print each record's natural log-probability under each model."""
     reading.protect(output, file, *models)
     chains = {str(path): load_model(path) for path in models}
     dataset = how.read(file, next(iter(chains.values())).alphabet, quiet=as_json)

@@ -17,7 +17,7 @@ def simulate(
     contaminant: options.Contaminant = None,
     seed: options.Seed = None,
 ) -> None:
-    """Print a stationary sample of a model, with noise if asked, in a form that fit reads."""
+    """Print a stationary sample of a model, with noise if asked."""
     source = options.make_source(model, noise, zero, contaminant)
     size = options.whole_number("--length", length, 1)
     sample = source.sample(size, key=options.seed_key(seed))

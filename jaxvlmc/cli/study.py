@@ -12,12 +12,14 @@ from jaxvlmc.io.model_file import to_json
 from jaxvlmc.studies.folder import stored_seed
 from jaxvlmc.studies.study import study as run_study
 
+_METHODS = [name for name in methods.METHODS if name != "smc"]
+
 
 def study(
     model: options.Model,
     length: Annotated[str, typer.Option(metavar="N", help="The sample length, such as 1e5.")],
     replicates: Annotated[str, typer.Option(metavar="R", help="The number of samples.")],
-    method: Annotated[str, typer.Option(metavar="M", help=", ".join(methods.METHODS) + ".")],
+    method: Annotated[str, typer.Option(metavar="M", help=", ".join(_METHODS) + ".")],
     max_depth: Annotated[int, typer.Option(help="The longest context to consider.")],
     noise: options.Noise = None,
     zero: options.Zero = None,

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import Bool
 
-from jaxvlmc.base.checks import AnyArray, as_scalar, check_table, is_traced
+from jaxvlmc.base.checks import AnyArray, as_scalar, check_kind, check_table, is_traced
 from jaxvlmc.chains.nodes import Word
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
@@ -132,8 +132,14 @@ class AbstractEstimator(eqx.Module):
         """The estimate, computed in the array namespace of `counts`."""
 
 
+def check_estimator(estimator: Any) -> None:
+    check_kind("The estimator", estimator, AbstractEstimator, "an instance, such as jv.BIC()")
+
+
 def estimate(counts: AbstractCounts | SparseCounts, estimator: AbstractEstimator) -> Estimate:
     """Choose a tree from the counts of one sample. For a batch of counts, use `jax.vmap`."""
+    check_kind("counts", counts, AbstractCounts | SparseCounts, "the result of jv.count")
+    check_estimator(estimator)
     if isinstance(counts, SparseCounts):
         if is_traced(estimator):
             raise ValueError("Sparse counts do not work under jit or vmap. Loop over estimators.")

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxvlmc.base.checks import AnyArray, as_size
+from jaxvlmc.base.checks import AnyArray, as_size, check_key
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
 from jaxvlmc.chains.blocks import MachineSampler, start
@@ -58,6 +58,7 @@ def node_stability(
     """The table that `Fit.bootstrap` describes."""
     import pandas as pd
 
+    check_key(key)
     replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
     imitate, present, split = imitation(model, dataset), Counter(), Counter()
     width = max(1, _SYMBOLS_PER_CHUNK // len(imitate.x))

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, is_traced
+from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, check_kind, is_traced
 from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
@@ -84,6 +84,7 @@ def fit_kernel(
             if the table would pass 4,096 cells.
         max_steps: The most gradients to take.
     """
+    check_kind("source", source, VLMC | Contaminated, "a VLMC or a Contaminated, to start from")
     parts = tuple(dict.fromkeys([train] if isinstance(train, str) else train))
     _check_parts(source, parts)
     if not is_traced(source):

@@ -9,7 +9,7 @@ from jaxvlmc.counting.dense import MAX_DEPTH, Counts
 from jaxvlmc.counting.host import count_on_host
 from jaxvlmc.counting.positions import count_reaching
 from jaxvlmc.counting.sparse import SparseCounts
-from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, estimate
+from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, check_estimator, estimate
 from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware, check_size, usual_depth
 from jaxvlmc.estimators.threshold import Threshold
@@ -33,8 +33,7 @@ def weighted_symbols(dataset: Dataset) -> tuple[np.ndarray, np.ndarray | None]:
 
 def choose_depth(dataset: Dataset, estimator: Any, max_depth: Any) -> int:
     """The depth given or the estimator's default, once it is known to leave something to count."""
-    if not isinstance(estimator, AbstractEstimator):
-        raise ValueError(f"The estimator must be an instance, such as jv.BIC(), not {estimator!r}.")
+    check_estimator(estimator)
     x, weights = weighted_symbols(dataset)
     if max_depth is None:
         if isinstance(estimator, Threshold):

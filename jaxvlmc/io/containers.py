@@ -1,6 +1,7 @@
 """Find the records in Python's strings, lists, arrays and pandas objects."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
@@ -16,11 +17,13 @@ from jaxvlmc.io.splitting import split_records
 from jaxvlmc.io.tables import Table
 
 _FEW_WORDS = 12
+_FILE_NAME = re.compile(r".{1,250}\.(txt|csv|tsv|tab|jsonl?|fast[aq]|f[aq]|f[an]a|gz|xlsx?)", re.I)
 
 
 def gather(data: Any, alphabet: Alphabet | None) -> Records:
     """The records in `data`. A declared alphabet settles how strings divide into symbols."""
-    if isinstance(data, os.PathLike):
+    named = isinstance(data, str) and alphabet is None and _FILE_NAME.fullmatch(data)
+    if named or isinstance(data, os.PathLike):
         raise ValueError(f"{data} is a path. Read the file with jaxvlmc.io.read_sequences.")
     if isinstance(data, Set) or not isinstance(data, Iterable) or getattr(data, "ndim", 1) == 0:
         raise ValueError(f"The data must be a string, list, array or Series, not {data!r:.60}.")

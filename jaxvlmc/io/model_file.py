@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxvlmc.base.alphabet import Alphabet
+from jaxvlmc.base.checks import check_kind
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.io.atomic import write_atomically
@@ -18,6 +19,7 @@ _MAX_BYTES = 10**9
 
 def save_model(model: VLMC, path: str | os.PathLike[str]) -> None:
     """Write a model file. Probabilities keep every digit."""
+    check_kind("model", model, VLMC, "a VLMC, such as a fit's `model`")
     write_atomically(path, to_json(model_document(model)).encode())
 
 

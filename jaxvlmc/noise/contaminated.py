@@ -7,7 +7,7 @@ import jax
 from jaxtyping import Float, Int
 
 from jaxvlmc.base.alphabet import Alphabet
-from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.checks import AnyArray, check_kind
 from jaxvlmc.chains.blocks import AbstractSampler
 from jaxvlmc.chains.machine import Machine
 from jaxvlmc.chains.source import AbstractSource
@@ -35,6 +35,8 @@ class Contaminated(AbstractSource):
     noise: AbstractNoise | KernelMixture
 
     def __check_init__(self) -> None:
+        check_kind("chain", self.chain, AbstractSource, "a VLMC, such as a fit's `model`")
+        check_kind("noise", self.noise, AbstractNoise | KernelMixture, "a noise, such as Flip(0.1)")
         self.noise.check_alphabet(self.chain.alphabet)
         if isinstance(self.noise, KernelMixture) and not isinstance(self.chain, VLMC):
             raise ValueError("KernelMixture mixes two kernels, so the chain must be a VLMC.")

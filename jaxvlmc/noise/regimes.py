@@ -16,6 +16,7 @@ from jaxvlmc.base.checks import (
     as_scalar,
     as_size,
     as_symbols,
+    check_kind,
     check_laws,
     check_table,
     is_traced,
@@ -176,6 +177,7 @@ class ProcessContamination(AbstractNoise):
     contaminant: AbstractSource
 
     def __init__(self, eps: Any, contaminant: AbstractSource) -> None:
+        check_kind("contaminant", contaminant, AbstractSource, "a chain, such as a VLMC")
         self.eps = as_scalar("eps", eps, 0, 1)
         self.contaminant = contaminant
 

@@ -9,7 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_scalar, as_size, as_symbols, is_traced
+from jaxvlmc.base.checks import (
+    MAX_LENGTH,
+    AnyArray,
+    as_scalar,
+    as_size,
+    as_symbols,
+    check_key,
+    is_traced,
+)
 from jaxvlmc.base.module import Module
 from jaxvlmc.base.status import Status
 from jaxvlmc.scenery.steps import AbstractStepLaw, as_step_law, host_pmf
@@ -132,6 +140,7 @@ def simulate(
     step law, so give it yourself if that law is traced.
     """
     length = as_size("length", length, 1, MAX_LENGTH)
+    check_key(key)
     if radius is None:
         radius = _safe_radius(as_step_law(steps), length)
     scenery_key, walk_key = jax.random.split(key)

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from jaxvlmc.base import hosts
-from jaxvlmc.base.checks import MAX_LENGTH, as_size
+from jaxvlmc.base.checks import MAX_LENGTH, as_size, check_key, check_kind
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
 from jaxvlmc.chains.source import AbstractSource
@@ -55,6 +55,7 @@ def study(
         chunk_size: Replicates per device in each call. It changes no result.
         progress: Whether to draw a bar. By default, only in a terminal or notebook.
     """
+    check_key(key)
     sources = _listed("source", source, AbstractSource)
     estimators = _listed("estimator", estimator, AbstractEstimator)
     lengths = [as_size("length", n, 1, MAX_LENGTH) for n in _listed("length", length, object)]
@@ -156,8 +157,7 @@ def _listed(name: str, value: Any, kind: type) -> list[Any]:
     items = list(value) if _is_many(value) else [value]
     if not items:
         raise ValueError(f"Give at least one {name}.")
+    example = "a VLMC or a Contaminated" if kind is AbstractSource else "such as jv.BIC()"
     for item in items:
-        if not isinstance(item, kind):
-            example = "a VLMC or a Contaminated" if kind is AbstractSource else "such as jv.BIC()"
-            raise ValueError(f"Each {name} must be an instance, {example}, not {item!r}.")
+        check_kind(f"Each {name}", item, kind, f"an instance, {example}")
     return items
