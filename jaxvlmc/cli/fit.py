@@ -19,7 +19,7 @@ def fit(
         str | None,
         typer.Option(
             metavar="M",
-            help=f"{', '.join(methods.METHODS)}. By default bic, or noise-aware with --noise.",,
+            help=f"{', '.join(methods.METHODS)}. By default bic, or noise-aware with --noise.",
         ),
     ] = None,
     max_depth: Annotated[int | None, typer.Option(help="The longest context to consider.")] = None,
