@@ -18,7 +18,7 @@ from jaxvlmc.counting.dense import level_starts
 from jaxvlmc.estimators.likelihood import gain
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
 
-_MAX_STEPS = 60
+_MAX_STEPS = 200  # most fits take under 10, but a barely identified eps leaves a long ridge
 _MAX_DOUBLINGS = 40
 _TOLERANCE = 0.002  # nats still to gain
 _MAX_LOGIT = 20.0

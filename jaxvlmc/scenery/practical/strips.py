@@ -58,7 +58,7 @@ def excerpts(readings: Readings, lanes: list[np.ndarray], capacity: int) -> Exce
 def transitions(readings: Readings, num_sites: int, open_ended: bool) -> np.ndarray:
     """The strip's transition weights, to a row from a column. Only an open strip can be left."""
     distances = np.abs(np.arange(num_sites)[:, None] - np.arange(num_sites))
-    moves = np.append(readings.step_probs, 0).take(distances, mode="clip")
+    moves = np.pad(readings.step_probs.astype(float), (0, 1)).take(distances, mode="clip")
     matrix = np.zeros((num_sites + 2, num_sites + 2), np.float32)
     matrix[2:, 2:] = moves + _SLIP
     matrix[0], matrix[2:, 0] = 1, 1
