@@ -117,9 +117,8 @@ def _prepare(source: Any, z: Any, likelihood: str | None, max_depth: int | None)
     if not counted and likelihood != "block":
         return as_symbols(z, m)
     height = getattr(source, "chain", source).tree.height
-    if max_depth is None:
-        max_depth = height + sum(m ** (height + extra + 1) <= _USUAL_CELLS for extra in (1, 2, 3))
-    counts = z if counted else count(z, m, max_depth)
+    usual = height + sum(m ** (height + extra + 1) <= _USUAL_CELLS for extra in (1, 2, 3))
+    counts = z if counted else count(z, m, usual if max_depth is None else max_depth)
     as_size("The counts' number of symbols", counts.num_symbols, m, m)
     as_size(f"For a tree of height {height}, the counts' depth", counts.max_depth, height)
     return counts
@@ -186,7 +185,7 @@ def _shortfall(model: Any, data: Any) -> jax.Array:
     """`_ceiling` less the log-likelihood: for counts a small number, which float32 resolves."""
     if not isinstance(data, Counts):
         return -model.log_prob(data)
-    rows = data.ragged[-1]
+    rows = jnp.asarray(data.ragged[-1])
     joint = model.block_law(data.max_depth + 1).reshape(rows.shape)
     impossible = ((joint == 0) & (rows > 0)).any()
     probs = joint / jnp.where(joint.any(axis=1, keepdims=True), joint.sum(axis=1, keepdims=True), 1)

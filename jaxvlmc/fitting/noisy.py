@@ -11,6 +11,7 @@ from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, accumulate, level_starts, node_words, word_code
 from jaxvlmc.counting.host import count_on_host
+from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.estimators.estimate import Estimate, smoothed_chain
 from jaxvlmc.estimators.likelihood import log_likelihood
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
@@ -50,7 +51,7 @@ def fit_noisy(dataset: Dataset, estimator: NoiseAware, clean: Fit, pseudocount: 
     )
     stats["noise_supported"] &= not steady < HOMOGENEITY_LEVEL
     removed = stats["noise_supported"] or not estimator.estimates_eps
-    through_noise = log_likelihood(counts.ragged[-1]) - stats["deviance"] / 2
+    through_noise = log_likelihood(np.asarray(counts.ragged[-1])) - stats["deviance"] / 2
     stats |= {
         "max_depth": depth,
         "positions_used": clean.stats["positions_used"],
@@ -65,7 +66,10 @@ def fit_noisy(dataset: Dataset, estimator: NoiseAware, clean: Fit, pseudocount: 
 def _dense_counts(x: np.ndarray, weights: np.ndarray | None, m: int, depth: int) -> Counts:
     """The aligned counts as full tables."""
     pasts = node_words(m, depth, np.arange(m**depth))
-    rows = count_on_host(x, weights, m, depth).view(True).look_up(pasts)
+    counts = count_on_host(x, weights, m, depth)
+    if isinstance(counts, SparseCounts):  # the sample is shorter than the table
+        counts = counts.grow(True, lambda nodes: nodes.totals > 0)
+    rows = counts.view(True).look_up(pasts)
     return accumulate([*(np.zeros((m**k, m), rows.dtype) for k in range(depth)), rows])
 
 
@@ -91,17 +95,20 @@ def _halves(x: np.ndarray, weights: np.ndarray | None, m: int, depth: int) -> li
     """The deepest counts of the first and the second half of the data."""
     early, late = x.copy(), x.copy()
     early[len(x) // 2 :] = late[: len(x) // 2] = -1
-    return [_dense_counts(h, weights, m, depth).ragged[-1].astype(float) for h in (early, late)]
+    return [
+        np.asarray(_dense_counts(h, weights, m, depth).ragged[-1], float) for h in (early, late)
+    ]
 
 
 def _refits(
     counts: Counts, halves: list[np.ndarray], family: NoiseFamily, best: Candidate, slots: int
 ) -> dict[str, Any]:
     """Eps refitted in ways that agree when it is a real error rate, and its profile likelihood."""
-    rows, depth, mask = counts.ragged[-1].astype(float), counts.max_depth, np.asarray(best.mask)
+    rows, mask = np.asarray(counts.ragged[-1], float), np.asarray(best.mask)
+    depth = counts.max_depth
 
     def refit(rows: np.ndarray, family: NoiseFamily, mask: np.ndarray) -> list[float]:
-        return _refit(rows, family, mask, best, depth, slots).tolist()
+        return _refit(jnp.asarray(rows), family, jnp.asarray(mask), best, depth, slots).tolist()
 
     m = counts.num_symbols
     full = np.arange(len(mask)) < level_starts(m, depth)[-2]

@@ -117,7 +117,8 @@ def _posterior(hidden: Filter, z: jax.Array) -> jax.Array:
         law = jnp.where(gap, machine.initial, jnp.zeros_like(law).at[machine.next_state].add(flow))
         return law, clean(jnp.where(gap, machine.probs[0], flow.sum(axis=0)))
 
-    rows = lax.scan(forward, machine.initial, (z, _futures(hidden, z, jax.nn.logsumexp)))[1]
+    futures = _futures(hidden, z, jax.nn.logsumexp)
+    rows = lax.scan(forward, jnp.asarray(machine.initial), (z, futures))[1]
     return jnp.where(hidden.log_prob(z) > -jnp.inf, rows, jnp.nan)
 
 

@@ -84,3 +84,9 @@ def test_untouched_phage_dna_is_not_called_noisy(real_data):
     assert fitted.stats["p_value"] < 1e-6
     assert not fitted.stats["noise_supported"]
     assert "does not fit the data" in str(fitted).splitlines()[0]
+
+
+def test_a_sample_shorter_than_the_table_of_counts():
+    fitted = jv.fit("011010011101", jv.NoiseAware("flip"), max_depth=5)
+    assert fitted.counts.sum() == 12 - 5
+    assert not fitted.stats["noise_supported"]
