@@ -1,7 +1,6 @@
 """Run a function of a key many times, in chunks spread over cores and devices."""
 
 import collections
-import functools
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -103,7 +102,10 @@ def run_chunks(
 
 
 # XLA leaves half of an AVX-512 register unused unless asked. Other processors ignore the option.
-@functools.partial(eqx.filter_jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+_WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+
+
+@eqx.filter_jit(compiler_options=_WIDE_VECTORS)  # pyright: ignore[reportCallIssue]
 def _run_chunk(
     fn: Any, key: jax.Array, start: Any, shape: tuple[int, int], devices: tuple[Any, ...]
 ) -> Any:

@@ -150,8 +150,8 @@ class NoiseAware(AbstractEstimator):
         check_size(m, depth)
         if not isinstance(counts, Counts):
             raise ValueError("NoiseAware needs dense counts, as `count` gives them.")
-        on_device = jax.tree.map(jnp.asarray, (counts, self.family(m)))
-        found = _select(*on_device, self.slots(m, depth))
+        on_device, family = jax.tree.map(jnp.asarray, (counts, self.family(m)))
+        found = _select(on_device, family, self.slots(m, depth))
         best, errors, stats = jax.tree.map(counts.xp.asarray, found)
         split = counts.xp.split(best.mask, level_starts(m, depth)[1:-1])
         return Estimate(counts, tuple(split), True, stats), best, errors
@@ -192,4 +192,4 @@ def _select(
 
     if jax.default_backend() == "cpu":  # in a batch, every search would wait for the slowest
         run = jax.custom_batching.sequential_vmap(run)  # pyright: ignore[reportAssignmentType]
-    return run(counts.ragged[-1].astype(float), family, seeds, plain)
+    return run(jnp.asarray(counts.ragged[-1], float), family, seeds, plain)

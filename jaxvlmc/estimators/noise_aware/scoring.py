@@ -181,7 +181,7 @@ def _block_law(kernel: jax.Array, depth: int) -> jax.Array:
     # Single steps are cheap, so the first `2 * depth` are taken one at a time.
     step, eye = jax.vmap(lambda law: advance(law, fixed)), jnp.eye(pasts, dtype=kernel.dtype)
     start = lax.fori_loop(0, 2 * depth, lambda _, c: (step(c[0]), c[1] + c[0]), (eye, 0 * eye))
-    power, memory, _ = lax.while_loop(unmixed, double, (*start, 0))
+    power, memory, _ = lax.while_loop(unmixed, double, (*start, jnp.int32(0)))
     law = (power[0][:, None] * power).sum(axis=0)
     # Zero in value. Its derivative is that of the stationary law.
     law += jnp.matmul(advance(law, kernel - fixed), memory, precision="highest")
