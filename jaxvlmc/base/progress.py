@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 
 
 @contextlib.contextmanager
@@ -16,7 +17,8 @@ def progress_bar(
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    watched = console.is_terminal or console.is_jupyter
+    # In a notebook, rich draws with ipywidgets, and without it only warns.
+    watched = bool(find_spec("ipywidgets")) if console.is_jupyter else console.is_terminal
     hidden = not (show or watched)
     with Progress(console=console, transient=watched, disable=hidden) as bar:
         task = bar.add_task(description, total=total)
