@@ -15,6 +15,11 @@ PROSE = "it was the best of times it was the worst of times it was the age of wi
 PROSE += "we had everything before us we had nothing"
 
 
+def gzipped(content):
+    """Without a time stamp, which would give each worker other test names."""
+    return gzip.compress(content, mtime=0)
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -154,8 +159,8 @@ FASTQ = "@a first\nACgtNAC\n+\n@IIIIII\n@b\nTRT\n+\n>II\n"
     [
         FASTA,
         FASTQ,
-        gzip.compress(FASTA.encode()),
-        gzip.compress(FASTQ.encode()),
+        gzipped(FASTA.encode()),
+        gzipped(FASTQ.encode()),
         "\ufeff\n" + FASTA.replace("\n", " \r\n\r\n"),
         "\ufeff\n" + FASTQ.replace("\n@b", "\n\n@b").replace("\n", "\r\n") + "\r\n",
         "; an old comment\n" + FASTA.replace("first", "é"),
@@ -192,13 +197,13 @@ def test_one_record_can_be_chosen(load):
     [
         ("", {}, "empty"),
         ("\ufeff \r\n", {}, "empty"),
-        (gzip.compress(b""), {}, "empty"),
+        (gzipped(b""), {}, "empty"),
         ("NA\nNA\n", {}, "no symbols"),
         (RNG.bytes(500), {}, "not text"),
         (bytes(100), {}, "not text"),
         ("0101".encode("utf-16"), {}, "--encoding"),
         ("0101", {"encoding": "klingon"}, "not a known text encoding"),
-        (gzip.compress(BITS.encode())[:-9], {}, "damaged or cut short"),
+        (gzipped(BITS.encode())[:-9], {}, "damaged or cut short"),
         (FASTQ[:-3], {}, "FASTQ file at line"),
         (">a\n" + "ACGT" * 10 + "1\n", {}, r"look like bases but hold \['1'\]"),
         ("[1, 2", {}, "not valid"),
@@ -222,7 +227,7 @@ def test_another_encoding_can_be_named(read):
 def test_limits(read, monkeypatch):
     monkeypatch.setattr(sequences, "MAX_CHARACTERS", 1000)
     monkeypatch.setattr(records, "MAX_PIECES", 100)
-    for content in (BITS * 6, gzip.compress(BITS.encode() * 6)):
+    for content in (BITS * 6, gzipped(BITS.encode() * 6)):
         with pytest.raises(ValueError, match="more than 1,000 characters"):
             read(content)
     for text in (" ".join(BITS), "\n".join(BITS), "id,state\n" + "a,0\n" * 60):
