@@ -1,7 +1,6 @@
 """Context trees behind noise, and sceneries behind random walks, in JAX."""
 
 from jaxvlmc import io, plot, scenery, theory
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.replicate import replicate
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.source import AbstractSource
@@ -9,6 +8,7 @@ from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import Estimate, estimate

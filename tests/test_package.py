@@ -5,14 +5,16 @@ from pathlib import Path
 
 import jaxvlmc
 
-LAYERS = "base chains noise counting estimators theory io fitting studies scenery plot cli".split()  # noqa: SIM905
+FOLDERS = "base data chains noise counting estimators theory io fitting studies scenery plot cli"
+LAYERS = FOLDERS.split()
 
 
 def test_imports_go_one_way():
     package = Path(jaxvlmc.__file__).parent
     for path in package.glob("*/**/*.py"):
         layer = path.relative_to(package).parts[0]
-        allowed = ["base", layer] if layer == "scenery" else LAYERS[: LAYERS.index(layer) + 1]
+        allowed = LAYERS[: LAYERS.index(layer) + 1]
+        allowed = ["base", "data", layer] if layer == "scenery" else allowed
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("jaxvlmc."):
                 assert node.module.split(".")[1] in allowed, f"{path} imports {node.module}"

@@ -1,1 +1,1 @@
-"""What every other folder needs: alphabets, input checks, batching and the optax loop."""
+"""What every other folder needs: input checks, batching, text tables and the optax loop."""

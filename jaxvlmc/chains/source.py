@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Int
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import MAX_LENGTH, as_size
 from jaxvlmc.base.module import Module
 from jaxvlmc.chains.blocks import AbstractSampler, draw_sample
 from jaxvlmc.chains.streams import Draw
 from jaxvlmc.chains.tree import ContextTree
+from jaxvlmc.data.alphabet import Alphabet
 
 
 class AbstractSource(Module):

@@ -6,17 +6,11 @@ from typing import Any
 
 import equinox as eqx
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import as_size
+from jaxvlmc.base.text import abridge
 from jaxvlmc.chains.nodes import NodeTable, Word
-from jaxvlmc.chains.printing import abridge, draw_tree
-
-
-def as_alphabet(alphabet: Any) -> Alphabet:
-    """An alphabet from its size or its labels."""
-    if isinstance(alphabet, Alphabet):
-        return alphabet
-    return Alphabet(alphabet) if isinstance(alphabet, Iterable) else Alphabet.of_size(alphabet)
+from jaxvlmc.chains.printing import draw_tree
+from jaxvlmc.data.alphabet import Alphabet, as_alphabet
 
 
 def labels_in(contexts: Iterable[Any]) -> set[Any]:

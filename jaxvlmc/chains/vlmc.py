@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.alphabet import Alphabet, label_of
 from jaxvlmc.base.checks import (
     MAX_LENGTH,
     AnyArray,
@@ -19,13 +18,14 @@ from jaxvlmc.base.checks import (
     check_laws,
     is_traced,
 )
+from jaxvlmc.base.text import abridge
 from jaxvlmc.chains import lookup
 from jaxvlmc.chains.blocks import MachineSampler, draw_sample, largest_block
 from jaxvlmc.chains.machine import Machine, draw_index
-from jaxvlmc.chains.printing import abridge
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.stationary import stationary_law
 from jaxvlmc.chains.tree import ContextTree, labels_in
+from jaxvlmc.data.alphabet import Alphabet, label_of
 
 _NOT_UNIQUE = (
     "This chain has no unique stationary law: it can be trapped in more than one set of states. "

@@ -13,7 +13,7 @@ from typing import Annotated
 import jax
 import typer
 
-from jaxvlmc.chains.printing import printable
+from jaxvlmc.base.text import printable
 from jaxvlmc.cli import scenery
 from jaxvlmc.cli.bounds import bounds
 from jaxvlmc.cli.denoise import denoise

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from jaxvlmc import theory
-from jaxvlmc.chains.printing import printable
+from jaxvlmc.base.text import printable
 from jaxvlmc.cli import options
 from jaxvlmc.io.model_file import finite, to_json
 from jaxvlmc.noise.contaminated import Contaminated

@@ -8,9 +8,9 @@ from typing import Annotated
 import jax
 import typer
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.estimators.noise_aware.estimator import KINDS
 from jaxvlmc.io.model_file import load_model
 from jaxvlmc.noise.contaminated import Contaminated

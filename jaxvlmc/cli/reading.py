@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from jaxvlmc.chains.printing import printable
+from jaxvlmc.base.text import printable
 from jaxvlmc.io.dataset import Dataset
 from jaxvlmc.io.sequences import read_sequences
 

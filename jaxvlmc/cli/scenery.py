@@ -11,9 +11,9 @@ import numpy as np
 import typer
 
 from jaxvlmc import scenery
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.cli import options, reading
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.writing import write_sequences
 from jaxvlmc.scenery.reconstruction import MAX_COLOURS, WEAK_SUPPORT

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from jaxvlmc.chains.printing import align
+from jaxvlmc.base.text import align
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.cli import options, reading
 from jaxvlmc.fitting import scoring

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Set
 
-from jaxvlmc.base.alphabet import label_of
+from jaxvlmc.data.alphabet import label_of
 from jaxvlmc.io import fasta
 from jaxvlmc.io.numerals import WRITTEN_NUMBER, bin_events, cut, parse_numbers
 from jaxvlmc.io.options import MISSING, Options

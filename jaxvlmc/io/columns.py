@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Coded
+from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.records import Records
 from jaxvlmc.io.roles import normalize, role_of

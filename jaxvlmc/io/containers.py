@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Alphabet, label_of
+from jaxvlmc.data.alphabet import Alphabet, label_of
 from jaxvlmc.io.cleaning import clean
 from jaxvlmc.io.columns import table_records
 from jaxvlmc.io.options import Options

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Alphabet, Coded, check_label_count, label_of
 from jaxvlmc.base.checks import MAX_LENGTH, as_parameter
-from jaxvlmc.chains.printing import printable
-from jaxvlmc.chains.tree import as_alphabet
+from jaxvlmc.base.text import printable
+from jaxvlmc.data.alphabet import Alphabet, Coded, as_alphabet, check_label_count, label_of
 from jaxvlmc.io.containers import gather
 from jaxvlmc.io.records import Records
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Set
 from typing import Any
 
-from jaxvlmc.base.alphabet import Coded
+from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.records import Records
 from jaxvlmc.io.spelling import SAMPLE

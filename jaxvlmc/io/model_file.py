@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import check_kind
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.atomic import write_atomically
 
 FORMAT = 1

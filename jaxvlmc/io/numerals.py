@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Coded, label_of
+from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.io.records import Records
 
 MAX_BINS = 10**9

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from jaxvlmc.base.alphabet import Alphabet
+from jaxvlmc.data.alphabet import Alphabet
 
 NONE = "none"
 """The value that turns an option's detection off."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Coded
+from jaxvlmc.data.alphabet import Coded
 
 MAX_PIECES = 5 * 10**7
 """The most lines, cells or separated symbols in a file. Each is a Python string for a moment."""

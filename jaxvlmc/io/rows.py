@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Coded
+from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.io.cleaning import check_case
 from jaxvlmc.io.numerals import parse_numbers
 from jaxvlmc.io.options import NONE, Options

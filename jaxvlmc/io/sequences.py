@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxvlmc.chains.tree import as_alphabet
+from jaxvlmc.data.alphabet import as_alphabet
 from jaxvlmc.io import fasta, text
 from jaxvlmc.io.cleaning import clean
 from jaxvlmc.io.columns import table_records

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from jaxvlmc.base.alphabet import Alphabet
+from jaxvlmc.data.alphabet import Alphabet
 
 SAMPLE = 50_000
 """How many strings, or characters, are examined to choose a reading."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Coded, label_of
+from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.numerals import WRITTEN_NUMBER
 from jaxvlmc.io.records import check_pieces

@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Coded
+from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.io.numerals import WRITTEN_NUMBER, parse_numbers
 
 # Formats that pandas does not guess.

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Alphabet
-from jaxvlmc.chains.printing import printable
+from jaxvlmc.base.text import printable
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.dataset import Dataset
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse

@@ -6,7 +6,6 @@ from typing import Any
 import jax
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import AnyArray, check_kind
 from jaxvlmc.chains.blocks import AbstractSampler
 from jaxvlmc.chains.machine import Machine
@@ -14,6 +13,7 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.noise.denoise import likeliest_path, opening_machine, posterior, sample_path
 from jaxvlmc.noise.filter import Filter
 from jaxvlmc.noise.regimes import (

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import (
     AnyArray,
     as_parameter,
@@ -28,6 +27,7 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import Draw
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.noise import blocks
 
 

@@ -4,7 +4,7 @@ import functools
 import io
 from typing import Any
 
-from jaxvlmc.chains.printing import printable
+from jaxvlmc.base.text import printable
 
 COLOURS = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"),

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import as_size
+from jaxvlmc.base.text import text_width
 from jaxvlmc.chains.nodes import Word, proper_suffixes
-from jaxvlmc.chains.printing import text_width
 from jaxvlmc.chains.tree import ContextTree
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.plot.canvas import COLOURS, LITERAL, axes_or_new, legend, shorten
 
 # Horizontal positions are in inches, and vertical ones in rows.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxvlmc.base.status import Status
-from jaxvlmc.chains.printing import align
+from jaxvlmc.base.text import align
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.model_file import to_json

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jaxvlmc.base.alphabet import Alphabet
+from jaxvlmc.data.alphabet import Alphabet
 
 
 def test_inferred_labels_sort_numerically_only_if_all_are_integers():

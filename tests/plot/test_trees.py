@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
-from jaxvlmc.chains.printing import align
+from jaxvlmc.base.text import align
 from tests.examples import COMB3, random_chain
 
 LABELS = ["$x$", "<b>", "_a", r"$\bad{$"]

@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxvlmc.base.alphabet import Alphabet
 from jaxvlmc.base.checks import AnyArray, as_scalar, as_size
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, level_starts
 from jaxvlmc.counting.levels import AbstractCounts
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.likelihood import gain

@@ -215,3 +215,10 @@ class Alphabet:
     def format(self, word: Iterable[int]) -> str:
         """A word of symbols as text, oldest symbol first."""
         return self.separator.join(self.labels[symbol] for symbol in word)
+
+
+def as_alphabet(alphabet: Any) -> Alphabet:
+    """An alphabet from its size or its labels."""
+    if isinstance(alphabet, Alphabet):
+        return alphabet
+    return Alphabet(alphabet) if isinstance(alphabet, Iterable) else Alphabet.of_size(alphabet)

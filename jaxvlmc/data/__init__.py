@@ -1,0 +1,1 @@
+"""Labelled data: alphabets and data sets."""
