@@ -36,7 +36,7 @@ nav:
   - Reference:
       - estimators.md
       - conventions.md
-      - performance.md
+      - results.md
       - theory-map.md
       - scenery-paper.md
       - api.md
