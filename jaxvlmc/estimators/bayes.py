@@ -33,7 +33,8 @@ class Bayes(AbstractEstimator):
 
     The prior has a factor 1 - beta for each inner node, and beta for each leaf above the depth
     limit. Counts are aligned, and a tie is not split. `stats` holds `log_evidence`, which is the
-    context-tree weighting of Willems, Shtarkov and Tjalkens, and the tree's `posterior`.
+    context-tree weighting of Willems, Shtarkov and Tjalkens, and the tree's `posterior` and
+    `log_posterior`.
 
     Args:
         beta: In [1/2, 1). By default, 1 - 2^(1 - m).

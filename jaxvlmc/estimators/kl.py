@@ -22,10 +22,13 @@ class KLPruning(AbstractEstimator):
 
     On ragged counts, with v the parent of w: gain(w) = sum_a N(wa) log(p(a|w) / p(a|v)).
     Siblings are kept or dropped separately, so an inner node may stand for its missing children.
+    A gain that equals the cut-off, up to rounding, drops its node.
 
     Args:
         cutoff: A number, on the scale of the log-likelihood. "bic" or "aic" chooses the best
-            tree on the pruning path. By default, half the chi-squared quantile of `alpha`.
+            tree on the pruning path, which starts at a cut-off of log(n) / 4 for BIC and of 1 for
+            AIC. By default, half the upper `alpha` quantile of chi-squared. The number used is
+            `stats["cutoff"]`.
         min_count: Contexts seen fewer times are not candidates.
         alpha: The level of the default cut-off, with m - 1 degrees of freedom.
     """

@@ -13,7 +13,8 @@ def pruning_path(path: Any, *, ax: Any = None) -> Any:
     """Draw the table that `jaxvlmc.pruning_path` gives, and return the matplotlib figure.
 
     Each tree's AIC and BIC are drawn against its size, less their least values, so that the
-    differences that decide the choice are visible. The legend gives the best cut-offs.
+    differences that decide the choice are visible. The scale is linear up to 10 and logarithmic
+    above. The legend gives the best cut-offs.
     """
     if not set(_COLUMNS) <= set(getattr(path, "columns", ())) or not len(path):
         raise ValueError("plot.pruning_path draws the table that jv.pruning_path(data) returns.")

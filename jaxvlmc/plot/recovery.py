@@ -23,7 +23,7 @@ _MOST_CURVES, _MOST_PANELS = 40, 24
 
 
 def recovery_curves(result: Any, x: str | None = None, *, ax: Any = None) -> Any:
-    """Draw the rate of recovery with its 95% band, and return the matplotlib figure.
+    """Draw the rate of recovery with its exact 95% band, and return the matplotlib figure.
 
     Args:
         result: A study's result, or some rows of its `to_frame()`.

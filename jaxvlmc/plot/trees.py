@@ -32,10 +32,15 @@ def tree(model: Any, *, max_contexts: int = 50, ax: Any = None) -> Any:
     """Draw a `Fit`, a `VLMC` or a `ContextTree`, and return the matplotlib figure.
 
     The root is at the left, and each step to the right adds an older symbol. A context is written
-    oldest symbol first, beside the law of the next symbol and, for a fit, its count.
+    oldest symbol first, beside the law of the next symbol and, for a fit, its count. `*10` is an
+    inner node that stands for every past ending in `10` that has no row of its own.
+
+    With more than ten symbols, each bar names its own four likeliest. Long labels and contexts
+    lose their middles.
 
     Args:
-        max_contexts: A larger tree shows this many: a fit's most frequent, or else the shortest.
+        max_contexts: A larger tree shows this many, and says so in its title: a fit's most
+            frequent contexts, or else the shortest.
         ax: Axes to draw in. By default, a new figure sized to the tree.
     """
     shape = getattr(model, "tree", model)
