@@ -1,8 +1,20 @@
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from jaxtyping import install_import_hook
+
+# Most of the tests' time is compilation. These settings come before JAX is imported, and reach
+# the processes that tests start. With JAXVLMC_OPTIMIZE set, XLA compiles as it does for users.
+CACHE = Path(__file__).parents[1] / ".pytest_cache" / "jax"
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(CACHE))
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if not os.environ.get("JAXVLMC_OPTIMIZE"):
+    os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+    if version("jaxlib").startswith("0.10."):  # later versions refuse the flag
+        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 
 # Every annotated shape in the package is checked on every call that a test makes.
 install_import_hook(
