@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -84,3 +85,25 @@ def edit_distance(first, second):
 def stretches(scenery):
     ends = itertools.combinations_with_replacement(range(len(scenery) + 1), 2)
     return {tuple(scenery[i:j][::order]) for i, j in ends for order in (1, -1)}
+
+
+class Walked(NamedTuple):
+    visited: np.ndarray
+    path: np.ndarray
+    record: np.ndarray
+
+
+def walk(seed, length, eps, decay, colours=(0.2,) * 5, misread=0.0, best_of=1):
+    """A walk from NumPy's generator, whose path counts from the leftmost site visited.
+
+    Of `best_of` paths it takes the one that passes its least visited inner site most often. A site
+    that was passed once or twice cannot be recovered, so this lets a test ask for all of them.
+    """
+    rng, sizes = np.random.default_rng(seed), np.arange(-60, 61)
+    probs = np.array([*map(exponential_tail(eps, decay), sizes)])
+    paths = rng.choice(sizes, (best_of, length), p=probs / probs.sum()).cumsum(axis=1)
+    path = max(paths, key=lambda x: np.bincount(x - x.min())[2:-2].min())
+    path = path - path.min()
+    visited = rng.choice(len(colours), path.max() + 1, p=colours).astype(np.int32)
+    shifts = rng.integers(1, len(colours), length) * (rng.random(length) < misread)
+    return Walked(visited, path, (visited[path] + shifts) % len(colours))

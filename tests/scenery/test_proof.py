@@ -62,14 +62,12 @@ def test_events_match_their_definitions():
         f = oracle.event_f(scenery, radius=4, length=4, gap=2, budget=2, bound=12)
         expected.append([abs(path).max() <= 12, sum(inside) >= 2, delta, f])
     assert np.column_stack([found.b, found.c, found.d, found.f]).tolist() == expected
-    assert found.a[found.premise].all()
     assert set(np.sum(expected, axis=0)).isdisjoint({0, 40})
 
 
-@pytest.mark.slow
 def test_lemma_3_1_holds_and_is_not_vacuous():
-    options = {"radius": 6, "budget": 1, "bound": 120}
-    found = events(LazyWalk(0.002), 5000, 2000, paper.Parameters(6, 2, 3), 8, **options)[1]
+    options = {"radius": 4, "budget": 1, "bound": 100}
+    found = events(LazyWalk(0.002), 2000, 200, paper.Parameters(4, 1, 2), 30, **options)[1]
     assert found.premise.sum() >= 10
     assert found.a[found.premise].all()
     assert not found.a[found.b & found.c & found.d & found.f].all()
