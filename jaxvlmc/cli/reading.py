@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from jaxvlmc.base.text import printable
-from jaxvlmc.io.dataset import Dataset
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.io.sequences import read_sequences
 
 File = Annotated[

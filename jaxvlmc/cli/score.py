@@ -9,8 +9,8 @@ import typer
 from jaxvlmc.base.text import align
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.cli import options, reading
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.fitting import scoring
-from jaxvlmc.io.dataset import Dataset
 from jaxvlmc.io.model_file import finite, load_model, to_json
 from jaxvlmc.io.tables import write_csv
 

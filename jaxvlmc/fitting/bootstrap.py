@@ -16,9 +16,9 @@ from jaxvlmc.chains.blocks import MachineSampler, start
 from jaxvlmc.chains.streams import as_draws, block_words
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.positions import count_reaching, reaches
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.estimate import AbstractEstimator, estimate
 from jaxvlmc.fitting.selection import counts_for
-from jaxvlmc.io.dataset import Dataset
 
 _MAX_POSITIONS = 10**8
 _SYMBOLS_PER_CHUNK = 2**22

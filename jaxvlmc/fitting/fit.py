@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import AbstractEstimator, smoothed_chain
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
@@ -9,7 +10,6 @@ from jaxvlmc.fitting.conventions import selected_likelihood
 from jaxvlmc.fitting.noisy import fit_noisy
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.fitting.selection import choose_depth, select
-from jaxvlmc.io.dataset import Dataset
 
 
 def fit(

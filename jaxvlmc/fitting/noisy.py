@@ -12,6 +12,7 @@ from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, accumulate, level_starts, node_words, word_code
 from jaxvlmc.counting.host import count_on_host
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.estimate import Estimate, smoothed_chain
 from jaxvlmc.estimators.likelihood import log_likelihood
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
@@ -22,7 +23,6 @@ from jaxvlmc.estimators.noise_aware.search import Candidate, penalty
 from jaxvlmc.fitting.noisy_result import NoisyFit
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.fitting.selection import weighted_symbols
-from jaxvlmc.io.dataset import Dataset
 from jaxvlmc.noise.contaminated import Contaminated
 
 _MAX_PARAMETERS = 1024

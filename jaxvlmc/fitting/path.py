@@ -8,11 +8,11 @@ import numpy as np
 
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.counting.trie import Trie
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.estimate import Estimate
 from jaxvlmc.estimators.kl import CRITERIA, KLPruning
 from jaxvlmc.fitting.selection import choose_depth, weighted_symbols
 from jaxvlmc.fitting.smc import SmallestMaximizer
-from jaxvlmc.io.dataset import Dataset
 
 
 def pruning_path(

@@ -4,10 +4,10 @@ import numpy as np
 
 from jaxvlmc.counting.positions import reaches
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bayes import Bayes, log_sigmoid
 from jaxvlmc.fitting.scoring import record_times
 from jaxvlmc.fitting.selection import weighted_symbols
-from jaxvlmc.io.dataset import Dataset
 
 
 def mixture_laws(old: Dataset, new: Dataset, prior: Bayes, depth: int, update: bool) -> np.ndarray:

@@ -10,13 +10,13 @@ import numpy as np
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.fitting import conventions, scoring
 from jaxvlmc.fitting.bootstrap import node_stability
 from jaxvlmc.fitting.posterior import Posterior
 from jaxvlmc.fitting.selection import weighted_symbols
-from jaxvlmc.io.dataset import Dataset
 from jaxvlmc.io.model_file import model_document
 
 _FURTHER_STATS = {

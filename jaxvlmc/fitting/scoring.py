@@ -9,7 +9,7 @@ import numpy as np
 from jaxvlmc.chains.lookup import entry_probs
 from jaxvlmc.chains.nodes import NodeTable
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.io.dataset import Dataset
+from jaxvlmc.data.dataset import Dataset
 
 _CHUNK = 2**18
 _MAX_PREDICTIONS = 2**27

@@ -9,12 +9,12 @@ from jaxvlmc.counting.dense import MAX_DEPTH, Counts
 from jaxvlmc.counting.host import count_on_host
 from jaxvlmc.counting.positions import count_reaching
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, check_estimator, estimate
 from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware, check_size, usual_depth
 from jaxvlmc.estimators.threshold import Threshold
 from jaxvlmc.fitting.smc import SmallestMaximizer
-from jaxvlmc.io.dataset import Dataset
 
 _DEEPEST_DEFAULT = 10
 _KL_DEFAULT = 100

@@ -1,6 +1,6 @@
 """Sequence files and model files."""
 
-from jaxvlmc.io.dataset import Dataset
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.io.model_file import load_model, save_model
 from jaxvlmc.io.sequences import read_sequences
 from jaxvlmc.io.writing import write_sequences

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Set
 
 from jaxvlmc.data.alphabet import label_of
+from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta
 from jaxvlmc.io.numerals import WRITTEN_NUMBER, bin_events, cut, parse_numbers
 from jaxvlmc.io.options import MISSING, Options
-from jaxvlmc.io.records import Records
 from jaxvlmc.io.spelling import canonical
 
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from jaxvlmc.data.alphabet import Coded
+from jaxvlmc.data.records import Records
 from jaxvlmc.io.options import NONE, Options
-from jaxvlmc.io.records import Records
 from jaxvlmc.io.roles import normalize, role_of
 from jaxvlmc.io.rows import long_records, parse_weights
 from jaxvlmc.io.spelling import SAMPLE

@@ -7,8 +7,8 @@ from collections.abc import Set
 from typing import Any
 
 from jaxvlmc.data.alphabet import Coded
+from jaxvlmc.data.records import Records
 from jaxvlmc.io.options import Options
-from jaxvlmc.io.records import Records
 from jaxvlmc.io.spelling import SAMPLE
 
 _BASES = frozenset("ACGTU")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxvlmc.data.alphabet import Coded, label_of
-from jaxvlmc.io.records import Records
+from jaxvlmc.data.records import Records
 
 MAX_BINS = 10**9
 

@@ -15,11 +15,22 @@ CHARS = "chars"
 MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"])
 """How programs write a missing value."""
 
+MAX_PIECES = 5 * 10**7
+"""The most lines, cells or separated symbols in a file. Each is a Python string for a moment."""
+
 _CHOICES = {
     "format": ("fasta", "fastq", "text", "table"),
     "case": ("keep", "upper", "lower"),
     "decimal": (".", ","),
 }
+
+
+def check_pieces(count: int, what: str) -> None:
+    if count > MAX_PIECES:
+        raise ValueError(
+            f"The file holds about {count:,} {what}, and the limit is {MAX_PIECES:,}. Use a part, "
+            "or write each symbol as one character with nothing between them."
+        )
 
 
 @dataclasses.dataclass(frozen=True)

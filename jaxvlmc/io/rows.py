@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from jaxvlmc.data.alphabet import Coded
+from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import check_case
 from jaxvlmc.io.numerals import parse_numbers
 from jaxvlmc.io.options import NONE, Options
-from jaxvlmc.io.records import Records
 from jaxvlmc.io.roles import normalize, role_of
 from jaxvlmc.io.spelling import canonical
 from jaxvlmc.io.tables import Table

@@ -10,14 +10,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxvlmc.data.alphabet import as_alphabet
+from jaxvlmc.data.alphabet import Alphabet, as_alphabet
+from jaxvlmc.data.containers import Frame, gather
+from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta, text
 from jaxvlmc.io.cleaning import clean
 from jaxvlmc.io.columns import table_records
-from jaxvlmc.io.dataset import Dataset
 from jaxvlmc.io.heading import find_heading
 from jaxvlmc.io.options import Options
-from jaxvlmc.io.records import Records
 from jaxvlmc.io.tables import Table
 
 MAX_CHARACTERS = 10**9
@@ -89,6 +90,20 @@ def read_sequences(
         return Dataset.of(records, options.alphabet)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+@gather.register(Frame)
+def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
+    """How `Dataset.of`, and so `fit`, reads a DataFrame."""
+    if frame.shape[1] == 1:
+        return gather(frame.iloc[:, 0], alphabet)
+    options = Options(alphabet, case="keep", decimal=".")
+    try:
+        return clean(table_records(Table.of_frame(frame), options), options, typed=False)
+    except ValueError as error:
+        raise ValueError(
+            f"{error} In Python, options go to jaxvlmc.io.read_sequences(frame, column=...)."
+        ) from None
 
 
 def parse(content: str, options: Options, suffixes: Sequence[str] = ()) -> Records:

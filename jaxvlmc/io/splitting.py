@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from jaxvlmc.data.records import Records
 from jaxvlmc.io.numerals import WRITTEN_NUMBER
-from jaxvlmc.io.options import CHARS, MISSING, NONE, Options
-from jaxvlmc.io.records import Records, check_pieces
+from jaxvlmc.io.options import CHARS, MISSING, NONE, Options, check_pieces
 from jaxvlmc.io.spelling import SAMPLE, are_paths, canonical, spell_records
 
 _SEPARATORS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-")

@@ -11,7 +11,7 @@ import numpy as np
 from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.numerals import WRITTEN_NUMBER
-from jaxvlmc.io.records import check_pieces
+from jaxvlmc.io.options import check_pieces
 from jaxvlmc.io.roles import normalize
 
 _NO_ROWS = "The table has no rows of data."

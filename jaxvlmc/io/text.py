@@ -3,8 +3,8 @@
 import json
 import re
 
-from jaxvlmc.io.options import CHARS, NONE, Options
-from jaxvlmc.io.records import Records, check_pieces
+from jaxvlmc.data.records import Records
+from jaxvlmc.io.options import CHARS, NONE, Options, check_pieces
 from jaxvlmc.io.splitting import choose_split, describe, divides_records, split_records, wrapped
 
 _JSON = re.compile(r'\s*\[[\s\[]*("|null|-?[0-9][0-9.]*\s*[,\]])')

@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxvlmc.base.text import printable
 from jaxvlmc.data.alphabet import Alphabet
-from jaxvlmc.io.dataset import Dataset
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse
 from jaxvlmc.io.spelling import SAMPLE

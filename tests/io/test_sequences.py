@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
-from jaxvlmc.io import records, sequences
+from jaxvlmc.io import options, sequences
 
 RNG = np.random.default_rng(0)
 BITS = "".join(RNG.choice(list("01"), 200))
@@ -226,7 +226,7 @@ def test_another_encoding_can_be_named(read):
 
 def test_limits(read, monkeypatch):
     monkeypatch.setattr(sequences, "MAX_CHARACTERS", 1000)
-    monkeypatch.setattr(records, "MAX_PIECES", 100)
+    monkeypatch.setattr(options, "MAX_PIECES", 100)
     for content in (BITS * 6, gzipped(BITS.encode() * 6)):
         with pytest.raises(ValueError, match="more than 1,000 characters"):
             read(content)

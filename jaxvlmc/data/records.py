@@ -8,17 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.data.alphabet import Coded
-
-MAX_PIECES = 5 * 10**7
-"""The most lines, cells or separated symbols in a file. Each is a Python string for a moment."""
-
-
-def check_pieces(count: int, what: str) -> None:
-    if count > MAX_PIECES:
-        raise ValueError(
-            f"The file holds about {count:,} {what}, and the limit is {MAX_PIECES:,}. Use a part, "
-            "or write each symbol as one character with nothing between them."
-        )
+from jaxvlmc.data.spelling import pieces
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -56,6 +46,18 @@ class Records:
             whole = list(itertools.chain.from_iterable(parts))
         lengths = np.fromiter(map(len, parts), np.int64, len(parts))
         return cls(Coded.of(whole), lengths, spelt=kinds == {str})
+
+    @classmethod
+    def split(cls, strings: Sequence[str], separator: str) -> "Records":
+        """A record for each string, whose labels stand between separators."""
+        records = cls.many([pieces(string, separator) for string in strings])
+        return records.replace(labels=records.labels.map(str.strip))
+
+    def as_column_vector(self) -> "Records":
+        """One record, if each of these holds one label, as in hmmlearn's [[0], [1], [1]]."""
+        if len(self.lengths) < 2 or (self.lengths != 1).any():
+            return self
+        return self.replace(lengths=np.array([len(self.lengths)]), layout="one record in a column")
 
     def replace(self, **changes: Any) -> "Records":
         return dataclasses.replace(self, **changes)

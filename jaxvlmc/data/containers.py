@@ -1,5 +1,8 @@
 """Find the records in Python's strings, lists, arrays and pandas objects."""
 
+import abc
+import functools
+import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping, Set
@@ -7,19 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.data.alphabet import Alphabet, label_of
-from jaxvlmc.io.cleaning import clean
-from jaxvlmc.io.columns import table_records
-from jaxvlmc.io.options import Options
-from jaxvlmc.io.records import Records
-from jaxvlmc.io.spelling import NUMBER, SAMPLE, are_paths, spell_records
-from jaxvlmc.io.splitting import split_records
-from jaxvlmc.io.tables import Table
+from jaxvlmc.data.alphabet import Alphabet, Coded, label_of
+from jaxvlmc.data.records import Records
+from jaxvlmc.data.spelling import NUMBER, are_lists, are_spelt
 
 _FEW_WORDS = 12
-_FILE_NAME = re.compile(r".{1,250}\.(txt|csv|tsv|tab|jsonl?|fast[aq]|f[aq]|f[an]a|gz|xlsx?)", re.I)
+_FILE_NAME = re.compile(
+    r".{1,250}\.(txt|csv|tsv|tab|jsonl?|fast[aq]|f[aq]|f[an]a|gz|xz|bz2|xlsx?)", re.I
+)
 
 
+class Frame(abc.ABC):  # noqa: B024
+    """Any class with `columns`, such as a DataFrame. `jaxvlmc.io` registers how to gather one."""
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> bool:
+        return hasattr(other, "columns")
+
+
+@functools.singledispatch
 def gather(data: Any, alphabet: Alphabet | None) -> Records:
     """The records in `data`. A declared alphabet settles how strings divide into symbols."""
     named = isinstance(data, str) and alphabet is None and _FILE_NAME.fullmatch(data)
@@ -34,8 +43,6 @@ def gather(data: Any, alphabet: Alphabet | None) -> Records:
     if isinstance(data, Mapping):
         names = [str(name) for name in data]
         return _from_records(list(data.values()), alphabet).replace(names=names)
-    if hasattr(data, "columns"):
-        return _from_frame(data, alphabet)
     if hasattr(data, "__array__"):
         return _from_array(data, alphabet)
     return _from_items(data if isinstance(data, list) else list(data), alphabet)
@@ -47,18 +54,6 @@ def _from_text(text: str, alphabet: Alphabet | None) -> Records:
         lines = [line for line in text.splitlines() if line]
         return _from_items(lines, alphabet) if len(lines) > 1 else _from_strings(lines, alphabet)
     return _from_strings([text], alphabet)
-
-
-def _from_frame(frame: Any, alphabet: Alphabet | None) -> Records:
-    if frame.shape[1] == 1:
-        return _from_array(frame.iloc[:, 0], alphabet)
-    options = Options(alphabet, case="keep", decimal=".")
-    try:
-        return clean(table_records(Table.of_frame(frame), options), options, typed=False)
-    except ValueError as error:
-        raise ValueError(
-            f"{error} In Python, options go to jaxvlmc.io.read_sequences(frame, column=...)."
-        ) from None
 
 
 def _from_array(array: Any, alphabet: Alphabet | None) -> Records:
@@ -81,20 +76,35 @@ def _from_items(items: list[Any], alphabet: Alphabet | None) -> Records:
     if any(issubclass(kind, Iterable) and not issubclass(kind, str | bytes) for kind in kinds):
         if all(getattr(item, "ndim", 1) == 0 for item in items):
             return Records.single(np.asarray(items))
-        return _from_records(items, alphabet)
-    sample = [item for item in items[:SAMPLE] if label_of(item) is not None]
-    if not all(isinstance(item, str | bytes) for item in sample):
-        return Records.single(items)
-    strings = [label_of(item) or "" for item in sample]
-    spelt = _are_paths(strings, alphabet) or spell_records(strings, alphabet)
-    if spelt is None:
+        records = _from_records(items, alphabet)
+        return records.as_column_vector() if kinds == {list} else records
+    labels = Coded.of(items)
+    values = [value for value in labels.values.values() if label_of(value) is not None]
+    whole = Records(labels, np.array([len(items)]))
+    if not all(isinstance(value, str | bytes) for value in values):
+        return whole
+    strings = [label_of(value) or "" for value in values]
+    if not _are_records(strings, len(labels.values) < len(items), alphabet):
+        return whole
+    strings = items if kinds == {str} else [label_of(item) or "" for item in items]
+    return _from_strings(strings, alphabet).noting("a record per string")
+
+
+def _are_records(distinct: list[str], recur: bool, alphabet: Alphabet | None) -> bool:
+    lines = [string.rstrip("\r\n") for string in distinct]
+    if _are_paths(lines, alphabet):
+        return True
+    if alphabet is None and any(are_lists(lines, separator) for separator in ", "):
+        spelt = _separator(lines, None) is not None or None
+    else:
+        spelt = are_spelt(lines * (1 + recur), alphabet)
+    if spelt is None and (recur or len(lines) > 1):
         raise ValueError(
-            f"Each of the strings {sample[:3]!r:.100} could be one symbol or a whole record. Pass "
-            "[data] for symbols or [list(s) for s in data] for records, or give the alphabet."
+            f"Each of the strings {distinct[:3]!r:.100} could be one symbol or a whole record. "
+            "Pass [data] for symbols, [list(s) for s in data] or [s.split() for s in data] for "
+            "records, or give the alphabet."
         )
-    if not spelt:
-        return Records.single(items)
-    return _from_strings(items if kinds == {str} else [label_of(i) or "" for i in items], alphabet)
+    return spelt is not False
 
 
 def _from_records(parts: list[Any], alphabet: Alphabet | None) -> Records:
@@ -109,8 +119,8 @@ def _as_record(part: Any) -> Any:
         return part
     if np.ma.is_masked(part):
         return part.tolist()
-    if hasattr(part, "__array__") and np.ndim(part) == 1:
-        return np.asarray(part)
+    if hasattr(part, "__array__") and np.ndim(part) and np.shape(part)[1:] in ((), (1,)):
+        return np.asarray(part).ravel()
     if isinstance(part, Iterable) and not hasattr(part, "__array__"):
         return list(part)
     if label_of(part) is None:
@@ -120,34 +130,37 @@ def _as_record(part: Any) -> Any:
 
 def _from_strings(strings: list[str], alphabet: Alphabet | None) -> Records:
     """Each string is a record of characters, unless it is plainly a list such as "0 1 1"."""
-    head = "\n".join(string[:SAMPLE] for string in strings[:100])
     if _are_paths(strings, alphabet):
-        return split_records(strings, ">", Options())
+        return Records.split(strings, ">")
     if alphabet is not None and alphabet.separator:
         return Records.many([alphabet.split(string) for string in strings])
-    for separator in (",", " "):
-        if separator in head and separator not in (alphabet or ()) and _lists(head, separator):
-            return Records.many([string.replace(separator, " ").split() for string in strings])
-    if any(map(str.endswith, strings[:100], "\n" * 100)) and "\n" not in (alphabet or ()):
+    if separator := _separator(strings, alphabet):
+        return Records.many([string.replace(separator, " ").split() for string in strings])
+    if any(string.endswith("\n") for string in strings) and "\n" not in (alphabet or ()):
         strings = [string.rstrip("\r\n") for string in strings]  # from `file.readlines()`
     return Records.many(strings)
 
 
 def _are_paths(strings: list[str], alphabet: Alphabet | None) -> bool:
-    sample = [string[:SAMPLE] for string in strings[:1000]]
-    declared = any(">" in label for label in alphabet or ())
-    return not declared and any(" > " in string for string in sample) and are_paths(sample, ">")
+    return not any(">" in label for label in alphabet or ()) and any(" > " in s for s in strings)
 
 
-def _lists(text: str, separator: str) -> bool:
-    """Whether `separator` stands between symbols, and is not one itself."""
-    words = text.replace(separator, " ").split()
-    distinct = set(words)
-    if 2 * separator not in text and all(len(w) == 1 or NUMBER.fullmatch(w) for w in distinct):
-        return True
-    if len(distinct) <= _FEW_WORDS and len(words) >= 3 * len(distinct):
-        raise ValueError(
-            f"The symbols of {text[:30]!r} could be its words or its characters. Pass "
-            f"text.split({separator!r}) or list(text)."
-        )
-    return False
+def _separator(strings: list[str], alphabet: Alphabet | None) -> str | None:
+    """The comma or space that stands between characters or numbers, and is not a symbol itself."""
+    text = "\n".join(strings)
+    for separator in ", ":
+        if separator not in text or separator in (alphabet or ()):
+            continue
+        words = text.replace(separator, " ").split()
+        distinct = set(words)
+        if 2 * separator not in text and all(len(w) == 1 or NUMBER.fullmatch(w) for w in distinct):
+            return separator
+        if len(distinct) <= _FEW_WORDS and (
+            any(a == b for a, b in itertools.pairwise(words))
+            or all(words.count(word) > 1 for word in distinct)
+        ):
+            raise ValueError(
+                f"The symbols of {text[:30]!r} could be its words or its characters. Pass "
+                f"text.split({separator!r}) or list(text)."
+            )
+    return None

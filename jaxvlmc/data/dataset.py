@@ -10,8 +10,8 @@ import numpy as np
 from jaxvlmc.base.checks import MAX_LENGTH, as_parameter
 from jaxvlmc.base.text import printable
 from jaxvlmc.data.alphabet import Alphabet, Coded, as_alphabet, check_label_count, label_of
-from jaxvlmc.io.containers import gather
-from jaxvlmc.io.records import Records
+from jaxvlmc.data.containers import gather
+from jaxvlmc.data.records import Records
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

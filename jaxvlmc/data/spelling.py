@@ -1,0 +1,95 @@
+"""Tell strings that are labels ("dry", "wet") from strings that spell records ("ACGT").
+
+The answer comes from how the strings are written, and never from how many there are. It is None
+where both readings are plausible, and the caller then asks the user.
+"""
+
+import itertools
+import re
+from collections.abc import Collection, Sequence
+
+from jaxvlmc.data.alphabet import Alphabet
+
+NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,8})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+"""A number as people write one. Longer runs of digits, and those led by 0, are sequences."""
+
+_BASES = frozenset("ACGTUNacgtun-")
+_ONE_RUN = re.compile(r"(?![a-z]*([A-Z][a-z]{2,})+[0-9]*$)[-.*?]*[^\W_]{30}[^\s_/]*")
+_STUTTER = re.compile(r"([^\d\s])\1{4}|([^\d\s]{2,8})\2\2")
+_UNLIKE_A_WORD = re.compile(
+    r"([^\W\d])\1\1|([^\W\d]{3,8})\2|[b-df-hj-np-tv-xz]{6}|[B-DF-HJ-NP-TV-XZ]{5}|[a-z]{18}|[A-Z]{18}"
+)
+
+
+def are_spelt(strings: Sequence[str], alphabet: Alphabet | None = None) -> bool | None:
+    """True if each string is a record, False if each is a label, None if either is plausible."""
+    distinct = set(strings) - {""}
+    size = max(map(len, distinct), default=0)
+    if size <= 1:
+        return False
+    if alphabet is not None:
+        others = distinct - set(alphabet)
+        if not alphabet.separator:  # "ab" is two labels; "zz" among labels is one that is unknown
+            return others == distinct or not set(alphabet).isdisjoint("".join(others))
+        return bool(others) and all(set(alphabet.split(s)) <= set(alphabet) for s in others)
+    longest = max(string for string in distinct if len(string) == size)[:1000]
+    if _ONE_RUN.fullmatch(longest):
+        return True
+    characters = set("".join(distinct))
+    if characters <= set("01") and any(len(s) > 1 and s[0] == "0" for s in distinct):
+        return True if size > 2 or len(distinct) == len(strings) else None
+    if size == 2:
+        return False
+    if characters <= set("0123456789"):
+        return _digits_are_spelt(characters, size, any(len(s) < size for s in distinct))
+    if all(map(NUMBER.fullmatch, distinct)):
+        return False
+    return _letters_are_spelt(distinct, characters, longest)
+
+
+def _digits_are_spelt(digits: set[str], size: int, ragged: bool) -> bool | None:
+    """Codes are short, or use the high digits too. Records are long or ragged, in low digits."""
+    if digits <= set("01"):
+        return True if size > 4 else None
+    low = max(digits) <= "4"
+    if size <= 4 or (size < 10 and not low):
+        return False
+    return True if size >= (10 if low else 20) or (low and ragged) else None
+
+
+def _letters_are_spelt(distinct: set[str], characters: set[str], longest: str) -> bool | None:
+    if not characters.isdisjoint(" /_"):  # phrases, addresses and identifiers, or sentences
+        return None if len(longest.split()) >= 12 else False
+    if _STUTTER.search(longest):
+        return True
+    letters = {character.lower() for character in characters}
+    initials = len(letters) <= 4 and letters.isdisjoint("aeiouy0123456789")
+    if characters <= _BASES or letters <= set("abcd") or len(letters) <= 2 or initials:
+        return True if len(longest) > 3 else None  # three may be a codon, or a rating such as AAB
+    odd = letters <= set("abcdefghi") or any(_UNLIKE_A_WORD.search(s[:1000]) for s in distinct)
+    return None if odd else False
+
+
+def are_lists(strings: Collection[str], separator: str) -> bool:
+    """Whether `separator` plainly stands between symbols, as in "0 1" or "dry wet wet"."""
+    lists = [pieces(string[:10_000], separator) for string in strings if separator in string]
+    lists = [[piece for piece in map(str.strip, parts) if piece] for parts in lists]
+    lists = [parts for parts in lists if len(parts) > 1]
+    short = re.compile("." if separator in "-:" else f".|{NUMBER.pattern}")
+    if lists and all(map(short.fullmatch, set(itertools.chain.from_iterable(lists)))):
+        return True
+    dated = re.compile(r"[0-9]{2,4}([-:][0-9]{2,4}){1,2}")
+    return any(_recur(parts) and not dated.fullmatch(separator.join(parts)) for parts in lists)
+
+
+def _recur(parts: list[str]) -> bool:
+    """Whether pieces repeat as they do not in a name, even in "face-to-face"."""
+    return len(set(parts)) < len(parts) - 1 or any(a == b for a, b in itertools.pairwise(parts))
+
+
+def pieces(string: str, separator: str) -> list[str]:
+    """The parts of a string. A separator at its end is padding."""
+    if separator == " ":
+        return string.split()
+    string = string.rstrip(separator + " ") if len(separator) == 1 else string
+    return string.split(separator) if string else []
