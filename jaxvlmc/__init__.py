@@ -4,7 +4,6 @@ from jaxvlmc import io, plot, scenery, theory
 from jaxvlmc.base.replicate import replicate
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
 from jaxvlmc.counting.sparse import SparseCounts
@@ -27,6 +26,7 @@ from jaxvlmc.noise.regimes import Channel, Flip, KernelMixture, ProcessContamina
 from jaxvlmc.studies.folder import load_study
 from jaxvlmc.studies.result import StudyResult
 from jaxvlmc.studies.study import study
+from jaxvlmc.trees.tree import ContextTree
 
 __all__ = [
     "BIC",

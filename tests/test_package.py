@@ -5,7 +5,8 @@ from pathlib import Path
 
 import jaxvlmc
 
-FOLDERS = "base data chains noise counting estimators theory io fitting studies scenery plot cli"
+FOLDERS = """base data trees machines chains noise counting estimators theory io fitting studies
+scenery plot cli"""
 LAYERS = FOLDERS.split()
 
 

@@ -13,9 +13,9 @@ from jaxtyping import Float, Int, UInt32
 
 from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table
 from jaxvlmc.chains.alias import AliasTable
-from jaxvlmc.chains.machine import Machine, draw_index
 from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_in_segments
 from jaxvlmc.chains.streams import MAX_BUCKETS, Draw, as_draws, block_words, seed_words
+from jaxvlmc.machines.machine import Machine, draw_index
 
 SAMPLER_VERSION = 1
 """Raise this with any change to which sample a key gives. Study folders record it."""

@@ -9,11 +9,11 @@ from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.chains.continuity import DENSE_LAGS, LAGS, Continuity, spread
-from jaxvlmc.chains.machine import Machine
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.unbounded import MIN_DEPTH, NEGLIGIBLE, AbstractUnbounded, evaluate
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
+from jaxvlmc.machines.machine import Machine
+from jaxvlmc.trees.tree import ContextTree
 
 _NEIGHBOURS = 64  # ages read after each power of two, so that an oscillation shows
 _SAME_HAZARD = 1e-12

@@ -11,8 +11,8 @@ from jaxvlmc.base.checks import MAX_LENGTH, as_size
 from jaxvlmc.base.module import Module
 from jaxvlmc.chains.blocks import AbstractSampler, draw_sample
 from jaxvlmc.chains.streams import Draw
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.trees.tree import ContextTree
 
 
 class AbstractSource(Module):

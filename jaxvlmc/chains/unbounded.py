@@ -14,12 +14,12 @@ from jaxtyping import Int
 from jaxvlmc.base.checks import as_parameter, as_size
 from jaxvlmc.chains.blocks import MachineSampler, largest_block
 from jaxvlmc.chains.continuity import LAGS, Continuity, kernel_rates
-from jaxvlmc.chains.machine import Machine, draw_index
-from jaxvlmc.chains.nodes import Word
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
+from jaxvlmc.machines.machine import Machine, draw_index
+from jaxvlmc.trees.nodes import Word
+from jaxvlmc.trees.tree import ContextTree
 
 NEGLIGIBLE = 2.0**-100
 """A tree is followed until the pasts that need more of it have at most this probability."""

@@ -19,13 +19,13 @@ from jaxvlmc.base.checks import (
     is_traced,
 )
 from jaxvlmc.base.text import abridge
-from jaxvlmc.chains import lookup
 from jaxvlmc.chains.blocks import MachineSampler, draw_sample, largest_block
-from jaxvlmc.chains.machine import Machine, draw_index
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.chains.stationary import stationary_law
-from jaxvlmc.chains.tree import ContextTree, labels_in
 from jaxvlmc.data.alphabet import Alphabet, label_of
+from jaxvlmc.machines.machine import Machine, draw_index
+from jaxvlmc.machines.stationary import stationary_law
+from jaxvlmc.trees import lookup
+from jaxvlmc.trees.tree import ContextTree, labels_in
 
 _NOT_UNIQUE = (
     "This chain has no unique stationary law: it can be trapped in more than one set of states. "

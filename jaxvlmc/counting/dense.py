@@ -18,9 +18,9 @@ from jaxvlmc.base.checks import (
     check_table,
     is_traced,
 )
-from jaxvlmc.chains.nodes import Word
 from jaxvlmc.counting.levels import AbstractCounts, as_weight, check_addable
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.trees.nodes import Word
 
 MAX_DEPTH = 1000
 

@@ -9,7 +9,7 @@ import equinox as eqx
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray, as_scalar, is_traced
-from jaxvlmc.chains.nodes import Word
+from jaxvlmc.trees.nodes import Word
 
 
 class Frontier(NamedTuple):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.checks import MAX_LENGTH, as_size
-from jaxvlmc.chains.nodes import Word
 from jaxvlmc.counting.levels import Frontier, as_weight, check_addable
 from jaxvlmc.counting.positions import add_up, group, reaches, times_reaching
 from jaxvlmc.counting.trie import Level, Trie
+from jaxvlmc.trees.nodes import Word
 
 MAX_CELLS = 2**26
 """The most pairs of a context and a next symbol that sparse counts hold, at about 50 bytes each."""

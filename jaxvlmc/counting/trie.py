@@ -7,9 +7,9 @@ import equinox as eqx
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray
-from jaxvlmc.chains.nodes import Word
 from jaxvlmc.counting.levels import AbstractCounts
 from jaxvlmc.counting.positions import add_up, count_reaching, reaches, times_reaching
+from jaxvlmc.trees.nodes import Word
 
 _ROW_CELLS = 2**18  # full rows are built this many entries at a time
 

@@ -10,11 +10,11 @@ import numpy as np
 from jaxtyping import Bool
 
 from jaxvlmc.base.checks import AnyArray, as_scalar, check_kind, check_table, is_traced
-from jaxvlmc.chains.nodes import Word
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.trees.nodes import Word
+from jaxvlmc.trees.tree import ContextTree
 
 
 class Estimate(eqx.Module):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.chains.nodes import Word
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.counting.positions import add_up, reaches
 from jaxvlmc.estimators.estimate import Estimate
 from jaxvlmc.estimators.likelihood import log_likelihood
 from jaxvlmc.fitting.scoring import descend
+from jaxvlmc.trees.nodes import Word
+from jaxvlmc.trees.tree import ContextTree
 
 CONVENTIONS = ("aligned", "extended", "truncated", "specific", "own")
 

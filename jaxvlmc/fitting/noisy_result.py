@@ -8,12 +8,12 @@ import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.base.status import Status
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.estimators.noise_aware.evidence import HOMOGENEITY_LEVEL, TEST_LEVEL
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.noise.contaminated import Contaminated
+from jaxvlmc.trees.tree import ContextTree
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

@@ -10,14 +10,14 @@ import jax
 import numpy as np
 
 from jaxvlmc.base.checks import as_size
-from jaxvlmc.chains.nodes import Word
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bayes import Bayes, log_sigmoid
 from jaxvlmc.estimators.likelihood import tie_width
 from jaxvlmc.fitting.predictive import mixture_laws
 from jaxvlmc.fitting.scoring import mean_loss, record_times, sum_by_record
 from jaxvlmc.fitting.selection import select
+from jaxvlmc.trees.nodes import Word
+from jaxvlmc.trees.tree import ContextTree
 
 _MAX_NODES = 10**6
 

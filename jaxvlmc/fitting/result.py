@@ -8,7 +8,6 @@ import jax
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bayes import Bayes
@@ -18,6 +17,7 @@ from jaxvlmc.fitting.bootstrap import node_stability
 from jaxvlmc.fitting.posterior import Posterior
 from jaxvlmc.fitting.selection import weighted_symbols
 from jaxvlmc.io.model_file import model_document
+from jaxvlmc.trees.tree import ContextTree
 
 _FURTHER_STATS = {
     "aic": "AIC: {:,.2f}",

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.chains.lookup import entry_probs
-from jaxvlmc.chains.nodes import NodeTable
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.trees.lookup import entry_probs
+from jaxvlmc.trees.nodes import NodeTable
 
 _CHUNK = 2**18
 _MAX_PREDICTIONS = 2**27

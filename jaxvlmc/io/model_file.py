@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxvlmc.base.checks import check_kind
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.atomic import write_atomically
+from jaxvlmc.trees.tree import ContextTree
 
 FORMAT = 1
 

@@ -8,12 +8,11 @@ from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import AnyArray, check_kind
 from jaxvlmc.chains.blocks import AbstractSampler
-from jaxvlmc.chains.machine import Machine
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.machines.machine import Machine
 from jaxvlmc.noise.denoise import likeliest_path, opening_machine, posterior, sample_path
 from jaxvlmc.noise.filter import Filter
 from jaxvlmc.noise.regimes import (
@@ -22,6 +21,7 @@ from jaxvlmc.noise.regimes import (
     KernelMixture,
     ProcessContamination,
 )
+from jaxvlmc.trees.tree import ContextTree
 
 
 class Contaminated(AbstractSource):

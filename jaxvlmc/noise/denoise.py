@@ -16,10 +16,10 @@ from jax import lax
 from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import as_symbols, is_traced
-from jaxvlmc.chains import lookup
-from jaxvlmc.chains.machine import Machine
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.machines.machine import Machine
 from jaxvlmc.noise.filter import Filter
+from jaxvlmc.trees import lookup
 
 MAX_MESSAGES = 2**28
 _NEVER = -1e30  # the logarithm of 0, kept finite so that gradients stay finite

@@ -11,7 +11,7 @@ from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import AnyArray, as_size, as_symbols, check_table, is_traced
 from jaxvlmc.base.module import Module
-from jaxvlmc.chains.machine import Machine
+from jaxvlmc.machines.machine import Machine
 
 _CHUNK = 4096  # symbols between checkpoints, and terms in one partial sum
 

@@ -22,13 +22,13 @@ from jaxvlmc.base.checks import (
 )
 from jaxvlmc.base.module import Module
 from jaxvlmc.chains.blocks import AbstractSampler, pack, symbol_bits
-from jaxvlmc.chains.machine import draw_index
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import Draw
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.machines.machine import draw_index
 from jaxvlmc.noise import blocks
+from jaxvlmc.trees.tree import ContextTree
 
 
 class AbstractNoise(Module):

@@ -7,10 +7,10 @@ import numpy as np
 
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.base.text import text_width
-from jaxvlmc.chains.nodes import Word, proper_suffixes
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.plot.canvas import COLOURS, LITERAL, axes_or_new, legend, shorten
+from jaxvlmc.trees.nodes import Word, proper_suffixes
+from jaxvlmc.trees.tree import ContextTree
 
 # Horizontal positions are in inches, and vertical ones in rows.
 _ROW, _LEVEL, _BRANCHES, _BAR, _CHARACTER = 0.26, 0.5, 4.0, 3.0, 0.076

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.counting.dense import level_starts, node_words, word_code
+from jaxvlmc.trees.tree import ContextTree
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

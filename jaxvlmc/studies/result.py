@@ -11,11 +11,11 @@ import numpy as np
 
 from jaxvlmc.base.status import Status
 from jaxvlmc.base.text import align
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.model_file import to_json
 from jaxvlmc.studies.cell import Cell
 from jaxvlmc.studies.ledger import Columns
+from jaxvlmc.trees.tree import ContextTree
 
 if TYPE_CHECKING:
     import pandas

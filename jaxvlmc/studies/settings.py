@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxvlmc.chains.blocks import SAMPLER_VERSION
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.chains.tree import ContextTree
+from jaxvlmc.trees.tree import ContextTree
 
 _PROBE_LENGTH = 4096
 _version = functools.cache(version)  # each look-up searches the disk

@@ -9,10 +9,10 @@ from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_size, is_traced
 from jaxvlmc.chains.continuity import Continuity, kernel_rates
-from jaxvlmc.chains.lookup import entry_probs
-from jaxvlmc.chains.nodes import Word, proper_suffixes
 from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.trees.lookup import entry_probs
+from jaxvlmc.trees.nodes import Word, proper_suffixes
 
 ZERO = 1e-12
 """A difference of probabilities below this is rounding."""

@@ -10,13 +10,13 @@ import numpy as np
 from jaxvlmc.base.checks import as_scalar, as_size, check_table
 from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.chains.continuity import kernel_rates, repaired_product
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import ProcessContamination
 from jaxvlmc.theory.constants import leaf_gaps, separation
 from jaxvlmc.theory.gap import Gap, bound_factor, exact_gap, gap_bound, gaps_by_length
 from jaxvlmc.theory.hypotheses import Bound
+from jaxvlmc.trees.tree import ContextTree
 
 _FLOOR = 1e-3  # the share of the uniform law in every row, which keeps each chain non-null
 _PENALTY = 10.0  # per unit of log separation that is missing; steeper than the ratio can gain

@@ -10,7 +10,6 @@ import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.chains.tree import ContextTree
 from jaxvlmc.counting.dense import check_depth, node_words, word_code
 from jaxvlmc.noise.contaminated import Contaminated, filter_of
 from jaxvlmc.noise.filter import Filter
@@ -18,6 +17,7 @@ from jaxvlmc.noise.regimes import Flip, ProcessContamination, ZeroInflation
 from jaxvlmc.theory.constants import ZERO
 from jaxvlmc.theory.gap import conditional_laws
 from jaxvlmc.theory.hypotheses import as_contaminated
+from jaxvlmc.trees.tree import ContextTree
 
 _SCAN_STEP = 0.005
 _BISECTIONS = 30

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import jaxvlmc as jv
-from jaxvlmc.chains.machine import draw_index
+from jaxvlmc.machines.machine import draw_index
 from tests.examples import COMB3, TERNARY
 
 KEY = jax.random.key(7)

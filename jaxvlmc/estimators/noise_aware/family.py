@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray
-from jaxvlmc.chains.machine import Machine
+from jaxvlmc.machines.machine import Machine
 
 
 class NoiseFamily(eqx.Module):

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from jaxvlmc.base.text import align
-from jaxvlmc.chains.nodes import NodeTable, Word
 from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.trees.nodes import NodeTable, Word
 
 
 def draw_tree(

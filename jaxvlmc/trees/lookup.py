@@ -11,7 +11,7 @@ from jax import lax
 from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import AnyArray, is_traced
-from jaxvlmc.chains.nodes import NodeTable
+from jaxvlmc.trees.nodes import NodeTable
 
 
 def entries(nodes: NodeTable, x: Int[jax.Array, " time"]) -> Int[jax.Array, " time+1"]:

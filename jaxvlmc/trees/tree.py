@@ -8,9 +8,9 @@ import equinox as eqx
 
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.base.text import abridge
-from jaxvlmc.chains.nodes import NodeTable, Word
-from jaxvlmc.chains.printing import draw_tree
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
+from jaxvlmc.trees.nodes import NodeTable, Word
+from jaxvlmc.trees.printing import draw_tree
 
 
 def labels_in(contexts: Iterable[Any]) -> set[Any]:

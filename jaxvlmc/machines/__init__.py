@@ -1,0 +1,1 @@
+"""State machines, their stationary laws, and inference over them."""

@@ -1,0 +1,1 @@
+"""Context trees, and the look-up of the context of each position."""
