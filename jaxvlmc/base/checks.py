@@ -18,6 +18,7 @@ MAX_TABLE_ENTRIES = 2**25
 MAX_LENGTH = 2**31 - 2**20
 """The longest sample. Positions and counts are 32-bit integers."""
 
+_MAX_FLOAT = 10**308
 _SUM_TOLERANCE = 2e-6  # passes rows that were normalised in float32
 
 
@@ -34,6 +35,8 @@ def as_parameter(name: str, value: Any) -> AnyArray:
         return np.array(value, dtype=np.float64)
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be a number or a regular array, not {value!r}.") from None
+    except OverflowError:
+        raise ValueError(f"{name} holds a number above 1e308, which is too large.") from None
 
 
 def as_scalar(name: str, value: Any, low: float = 0.0, high: float = math.inf) -> AnyArray:
@@ -52,6 +55,8 @@ def as_size(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     if is_traced(value):
         raise ValueError(f"{name} sets the shape of an array, so it must be static under jit.")
     number = value.item() if getattr(value, "ndim", None) == 0 else value
+    if isinstance(number, numbers.Rational) and not -_MAX_FLOAT <= number <= _MAX_FLOAT:
+        raise ValueError(f"{name} has over 300 digits, which is far too large.")
     if not isinstance(number, numbers.Real) or not float(number).is_integer():
         raise ValueError(f"{name} must be a whole number, not {value!r}.")
     size = int(float(number))
