@@ -1,6 +1,7 @@
 """Context trees behind noise, and sceneries behind random walks, in JAX."""
 
 from jaxvlmc import io, plot, scenery, theory
+from jaxvlmc.base.cluster import join_hosts
 from jaxvlmc.base.replicate import replicate
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.source import AbstractSource
@@ -58,6 +59,7 @@ __all__ = [
     "fit",
     "fit_kernel",
     "io",
+    "join_hosts",
     "load_study",
     "plot",
     "pruning_path",

@@ -1,6 +1,7 @@
 """Run a function of a key many times, in chunks spread over cores and devices."""
 
 import collections
+import dataclasses
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -15,9 +16,18 @@ from jax.sharding import AxisType, Mesh, PartitionSpec
 
 from jaxvlmc.base import hosts
 from jaxvlmc.base.checks import as_size, check_key
+from jaxvlmc.base.cluster import on_termination
+from jaxvlmc.base.keys import generator, one_key_at_a_time
 from jaxvlmc.base.progress import progress_bar
 
 MAX_REPLICATES = 2**31 - 2**24
+
+_COMPILER_OPTIONS = {
+    # XLA leaves half of an AVX-512 register unused unless asked.
+    "xla_cpu_prefer_vector_width": 512,
+    # Hosts that resume have different chunks to compile, so none may wait for another's tuning.
+    "xla_gpu_shard_autotuning": False,
+}
 
 
 def replicate(
@@ -30,7 +40,7 @@ def replicate(
 ) -> Any:
     """Stack `fn(jax.random.fold_in(key, i))` for i below `replicates`, as NumPy arrays.
 
-    Work is spread over all cores and local devices, and over all hosts after
+    Work is spread over all cores and local devices, and over all hosts after `join_hosts` or
     `jax.distributed.initialize`. Every host gets the whole result.
 
     Args:
@@ -48,11 +58,15 @@ def replicate(
     chunk_size = as_size("chunk_size", chunk_size, 1)
     spans = split_evenly(share, chunk_size)
     parts = []
-    with progress_bar("Replicates", len(share), progress) as advance:
-        for span, part in run_chunks(fn, spans, key, chunk_size):
-            parts.append(part)
-            advance(len(span))
-    return hosts.gather(jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts), replicates)
+    with on_termination():
+        call = [replicates, generator(key), jax.random.key_data(key).tolist()]
+        hosts.agree(call, "the key or the number of replicates")
+        with progress_bar("Replicates", len(share), progress) as advance:
+            for span, part in run_chunks(fn, spans, key, chunk_size):
+                parts.append(part)
+                advance(len(span))
+        own = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+        return hosts.gather(own, replicates)
 
 
 def chunk_memory() -> int:
@@ -78,45 +92,66 @@ def split_evenly(numbers: range, chunk_size: int) -> list[range]:
 
 
 def run_chunks(
-    fn: Callable[[jax.Array], Any], spans: list[range], key: jax.Array, width: int
+    fn: Callable[[jax.Array], Any],
+    spans: list[range],
+    key: jax.Array,
+    width: int,
+    *,
+    any_key: bool = False,
 ) -> Iterator[tuple[range, Any]]:
     """Yield each span of replicate numbers, in order, with its stacked results.
 
     Each device takes its share of a span in turn, at most `width` replicates to a `vmap` call.
     Short spans are padded to the longest, so that `fn` is compiled once. If `fn` is a pytree,
-    its array leaves are traced, and new values in them cause no new compilation.
+    its array leaves are traced, and new values in them cause no new compilation. `any_key`
+    promises that `fn` draws through `one_key_at_a_time`, so that the rest of it can be batched.
     """
+    if not spans:
+        return iter(())
     devices = tuple(jax.local_devices())
-    share = math.ceil(max(map(len, spans), default=1) / len(devices))
+    share = math.ceil(max(map(len, spans)) / len(devices))
     calls = math.ceil(share / width)
-    shape = (len(devices) * calls, math.ceil(share / calls))
+    layout = _Layout(len(devices) * calls, math.ceil(share / calls), devices, any_key)
     fn = jax.tree.map(lambda leaf: jnp.asarray(leaf) if eqx.is_array(leaf) else leaf, fn)
-    x64 = jax.config.read("jax_enable_x64")
+    # Compiled here, because JAX's settings are local to the caller's thread.
+    compiled, x64 = _compile(fn, key, layout), jax.config.read("jax_enable_x64")
 
     def run(span: range) -> tuple[range, Any]:
-        with jax.enable_x64(x64):  # the caller's setting is local to the caller's thread
-            stacked = _run_chunk(fn, key, np.asarray(span.start, np.int32), shape, devices)
+        with jax.enable_x64(x64):
+            stacked = compiled(fn, key, np.asarray(span.start, np.int32), layout)
         return span, jax.tree.map(lambda leaf: np.array(leaf)[: len(span)], stacked)
 
     return map_ahead(run, spans, num_threads())
 
 
-# XLA leaves half of an AVX-512 register unused unless asked. Other processors ignore the option.
-_WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+@dataclasses.dataclass(frozen=True)
+class _Layout:
+    """A chunk as `calls` calls of `vmap` over `width` replicates, shared among `devices`."""
+
+    calls: int
+    width: int
+    devices: tuple[Any, ...]
+    any_key: bool = False
 
 
-@eqx.filter_jit(compiler_options=_WIDE_VECTORS)  # pyright: ignore[reportCallIssue]
-def _run_chunk(
-    fn: Any, key: jax.Array, start: Any, shape: tuple[int, int], devices: tuple[Any, ...]
-) -> Any:
+def _compile(fn: Any, key: jax.Array, layout: _Layout) -> Any:
+    return _run_chunk.lower(fn, key, np.zeros((), np.int32), layout).compile()  # pyright: ignore[reportFunctionMemberAccess]
+
+
+@eqx.filter_jit(compiler_options=_COMPILER_OPTIONS)  # pyright: ignore[reportCallIssue]
+def _run_chunk(fn: Any, key: jax.Array, start: Any, layout: _Layout) -> Any:
+    fold = one_key_at_a_time(lambda number: jax.random.fold_in(key, number), key)
+    draw = fn if layout.any_key else one_key_at_a_time(fn, key)
+
     def run(numbers: jax.Array) -> Any:
-        stacked = jax.lax.map(jax.vmap(lambda i: fn(jax.random.fold_in(key, i))), numbers)
+        stacked = jax.lax.map(jax.vmap(lambda number: draw(fold(number))), numbers)
         return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), stacked)
 
-    numbers = start + jnp.arange(math.prod(shape), dtype=jnp.int32).reshape(shape)
-    if len(devices) == 1:
+    offsets = jnp.arange(layout.calls * layout.width, dtype=jnp.int32)
+    numbers = start + offsets.reshape(layout.calls, layout.width)
+    if len(layout.devices) == 1:
         return run(numbers)
-    mesh = Mesh(np.array(devices), ("replicate",), axis_types=(AxisType.Auto,))
+    mesh = Mesh(np.array(layout.devices), ("replicate",), axis_types=(AxisType.Auto,))
     spec = PartitionSpec("replicate")
     return jax.shard_map(run, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)(numbers)
 
@@ -141,8 +176,6 @@ def _fitting_chunk_size(fn: Any, replicates: int, key: jax.Array) -> int:
     preferred = 256 if jax.default_backend() == "cpu" else 16_384
     devices = tuple(jax.local_devices())
     size = math.ceil(len(split_evenly(range(replicates), preferred)[0]) / len(devices))
-    start = np.zeros((), np.int32)
-    lowered = _run_chunk.lower(fn, key, start, (len(devices), size), devices)  # pyright: ignore[reportFunctionMemberAccess]
-    memory = lowered.compile().compiled.memory_analysis()
+    memory = _compile(fn, key, _Layout(len(devices), size, devices)).compiled.memory_analysis()
     needed = memory.temp_size_in_bytes + memory.output_size_in_bytes
     return preferred if needed <= chunk_memory() else max(1, size * chunk_memory() // needed)

@@ -7,6 +7,7 @@ from typing import Annotated
 import jax
 import typer
 
+from jaxvlmc.base.cluster import join_hosts
 from jaxvlmc.cli import methods, options
 from jaxvlmc.io.model_file import to_json
 from jaxvlmc.studies.folder import stored_seed
@@ -49,7 +50,7 @@ def study(
     if distributed:
         if seed is None:
             raise ValueError("--distributed needs --seed, so that every task uses the same one.")
-        jax.distributed.initialize()
+        join_hosts()
     sources = options.make_sources(model, noise, zero, contaminant)
     aware = methods.noise_aware(noise, zero, contaminant, eps_known=False)
     estimators = methods.make_estimators(method, delta, min_count, penalty, cutoff, aware)

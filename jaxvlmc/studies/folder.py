@@ -1,57 +1,42 @@
 """A study on disk: `study.json`, and a file in `chunks/` for each finished run of replicates."""
 
-import io
-import json
 import os
 import time
-import zipfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.model_file import to_json
-from jaxvlmc.studies.ledger import Ledger
+from jaxvlmc.studies.chunks import read_chunks, write_chunk
+from jaxvlmc.studies.ledger import ColumnTypes, Ledger, column_types, differing
+from jaxvlmc.studies.manifest import FORMAT, MANIFEST, damaged, read_manifest
 from jaxvlmc.studies.result import StudyResult, assemble
 from jaxvlmc.studies.settings import first_difference
 
-FORMAT = 1
-
-_MANIFEST = "study.json"
 _SAVE_SECONDS = 1.0
 
 
 def load_study(folder: str | os.PathLike[str]) -> StudyResult:
     """Open the folder of `study(..., out=folder)`. An unfinished one gives what it has so far."""
     manifest = read_manifest(Path(folder))
-    settings, found = manifest["settings"], []
+    settings, found, incomplete = manifest["settings"], [], set()
     for source in range(len(settings["sources"])):
         ledger = Ledger(range(settings["replicates"]))
-        restore(Path(folder), source, ledger)
+        for span, columns in read_chunks(Path(folder), manifest, source, ledger.numbers):
+            ledger.enter(span, columns)
         found.append({name: values[ledger.done] for name, values in ledger.columns.items()})
+        incomplete |= ledger.incomplete
     if not any(found):
         raise ValueError(f"{folder} holds no finished replicate. Run the study again to resume it.")
+    if incomplete:
+        names = _stats_names(sorted(incomplete))
+        manifest["notes"].append(f"Left out, because the saved chunks differ in them: {names}.")
     return assemble(manifest, found)
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / _MANIFEST
-    if not path.is_file():
-        raise ValueError(f"{folder} is not a study folder: it has no {_MANIFEST}.")
-    try:
-        manifest = json.loads(path.read_bytes())
-        version = manifest["format"]
-    except (ValueError, KeyError, TypeError):
-        raise ValueError(f"{path} is damaged, or was not written by jaxvlmc.") from None
-    if version != FORMAT:
-        raise ValueError(f"{folder} is in format {version}, which needs a newer jaxvlmc.")
-    return manifest
 
 
 def stored_seed(folder: Path | None) -> int | None:
     """The seed of the study in a folder, if there is one."""
-    if folder is None or not (folder / _MANIFEST).is_file():
+    if folder is None or not (folder / MANIFEST).is_file():
         return None
     return read_manifest(folder)["settings"]["key"][-1]
 
@@ -62,13 +47,16 @@ def claim(folder: Path, manifest: dict[str, Any], probes: list[str]) -> None:
     names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
     if not names:
         document = {"format": FORMAT} | manifest | {"probes": probes}
-        write_atomically(folder / _MANIFEST, to_json(document).encode())
-    elif _MANIFEST not in names:
+        write_atomically(folder / MANIFEST, to_json(document).encode())
+    elif not (folder / MANIFEST).exists():
         raise ValueError(f"{folder} holds other files. Give the study a new or empty folder.")
     stored = read_manifest(folder)
     difference = first_difference(stored["settings"], manifest["settings"])
-    if difference is None and stored["probes"] != probes:
-        difference = "the same settings now give other samples"
+    if difference is None:
+        if not isinstance(stored.get("probes"), list) or len(stored["probes"]) != len(probes):
+            raise damaged(folder, "probes")
+        if stored["probes"] != probes:
+            difference = "the same settings now give other samples"
     if difference:
         raise ValueError(
             f"{folder} holds a different study: {difference}. "
@@ -77,14 +65,25 @@ def claim(folder: Path, manifest: dict[str, Any], probes: list[str]) -> None:
     (folder / "chunks").mkdir(exist_ok=True)
 
 
-def restore(folder: Path, source: int, ledger: Ledger) -> None:
-    """Enter what the folder holds for one source."""
-    for path in sorted(folder.glob(f"chunks/{source}_*_*.npz")):
-        try:
-            with path.open("rb") as file, np.load(file) as columns:
-                ledger.enter(range(*map(int, path.stem.split("_")[1:])), dict(columns))
-        except (ValueError, EOFError, zipfile.BadZipFile):
-            raise ValueError(f"{path} is damaged. Delete it and run the study again.") from None
+def resume(
+    folder: Path, manifest: dict[str, Any], ledgers: list[Ledger], expected: list[ColumnTypes]
+) -> None:
+    """Enter what a claimed folder holds for each source, if new rows would match it."""
+    for source, ledger in enumerate(ledgers):
+        for span, columns in read_chunks(folder, manifest, source, ledger.numbers):
+            changed = differing(column_types(columns), expected[source])
+            if changed:
+                raise ValueError(
+                    f"{folder} cannot be resumed: an estimator has changed since it was saved, "
+                    f"and now differs in {_stats_names(changed)}. jv.load_study still opens it. "
+                    "To run the study, choose another folder."
+                )
+            ledger.enter(span, columns)
+
+
+def _stats_names(columns: list[str]) -> str:
+    names = dict.fromkeys(column.split("/", 2)[-1] for column in columns)
+    return ", ".join(f"stats[{name!r}]" for name in names)
 
 
 class Saver:
@@ -102,8 +101,5 @@ class Saver:
 
     def save(self) -> None:
         for span in self._ledger.runs(self._ledger.done & ~self._saved):
-            content = io.BytesIO()
-            np.savez_compressed(content, allow_pickle=False, **self._ledger.read(span))
-            name = f"chunks/{self._source}_{span.start}_{span.stop}.npz"
-            write_atomically(self._folder / name, content.getvalue())
+            write_chunk(self._folder, self._source, span, self._ledger.read(span))
         self._saved, self._last = self._ledger.done.copy(), time.monotonic()

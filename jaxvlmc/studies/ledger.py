@@ -7,25 +7,45 @@ import numpy as np
 Columns: TypeAlias = dict[str, np.ndarray]
 """Arrays of shape (replicates, lengths, ...), named "ESTIMATOR/mask" or "ESTIMATOR/stats/NAME"."""
 
+ColumnTypes: TypeAlias = dict[str, tuple[tuple[int, ...], np.dtype]]
+"""For each column, the shape and type of one replicate's entry."""
+
+
+def column_types(columns: Columns) -> ColumnTypes:
+    return {name: (values.shape[1:], values.dtype) for name, values in columns.items()}
+
+
+def differing(old: ColumnTypes, new: ColumnTypes) -> list[str]:
+    """The columns that are missing on one side, or have another shape or type."""
+    return sorted(name for name in old | new if old.get(name) != new.get(name))
+
 
 class Ledger:
-    """Rows for the replicates in `numbers`."""
+    """Rows for the replicates in `numbers`.
+
+    A column that some rows lack is never filled in: it moves from `columns` to `incomplete`.
+    """
 
     def __init__(self, numbers: range) -> None:
         self.numbers = numbers
         self.done = np.zeros(len(numbers), bool)
         self.columns: Columns = {}
+        self.incomplete: set[str] = set()
 
     def enter(self, span: range, columns: Columns) -> None:
         """Record the replicates of `span` that are among ours."""
         start, stop = max(span.start, self.numbers.start), min(span.stop, self.numbers.stop)
         if start >= stop:
             return
-        rows = self._rows(range(start, stop))
-        for name, values in columns.items():
-            if name not in self.columns:
-                self.columns[name] = np.zeros((len(self.done), *values.shape[1:]), values.dtype)
-            self.columns[name][rows] = values[start - span.start : stop - span.start]
+        rows, types = self._rows(range(start, stop)), column_types(columns)
+        if not self.columns:
+            size = len(self.done)
+            self.columns = {k: np.zeros((size, *shape), kind) for k, (shape, kind) in types.items()}
+        for name in differing(column_types(self.columns), types):
+            self.columns.pop(name, None)
+            self.incomplete.add(name)
+        for name, values in self.columns.items():
+            values[rows] = columns[name][start - span.start : stop - span.start]
         self.done[rows] = True
 
     def read(self, span: range) -> Columns:

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxvlmc.base.keys import THREEFRY, generator
 from jaxvlmc.chains.blocks import SAMPLER_VERSION
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.trees.tree import ContextTree
@@ -38,8 +39,10 @@ def describe(value: Any) -> Any:
 
 def randomness(key: jax.Array) -> dict[str, Any]:
     """Everything besides the source that decides which samples are drawn."""
+    name = generator(key)
     return {
         "key": jax.random.key_data(key).tolist(),
+        **({} if name == THREEFRY else {"generator": name}),
         "sampler": SAMPLER_VERSION,
         "backend": jax.default_backend(),
         "float_bits": 64 if jax.config.read("jax_enable_x64") else 32,
@@ -58,7 +61,9 @@ def probe(source: AbstractSource, key: jax.Array) -> str:
 def first_difference(old: Any, new: Any, name: str = "") -> str | None:
     """The first setting that differs, in words."""
     if isinstance(old, dict) and isinstance(new, dict):
-        pairs = [(old.get(k), new.get(k), f"{name}.{k}".lstrip(".")) for k in old | new]
+        # A source's class may have gained a field. Its probe shows whether that matters.
+        fields = old if name.startswith("sources") and "type" in old else old | new
+        pairs = [(old.get(k), new.get(k), f"{name}.{k}".lstrip(".")) for k in fields]
     elif isinstance(old, list) and isinstance(new, list) and _same_records(old, new):
         pairs = [(a, new[i], f"{name}[{i}]") for i, a in enumerate(old)]
     else:

@@ -11,14 +11,17 @@ import numpy as np
 
 from jaxvlmc.base import hosts
 from jaxvlmc.base.checks import MAX_LENGTH, as_size, check_key, check_kind
+from jaxvlmc.base.cluster import on_termination
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
 from jaxvlmc.chains.source import AbstractSource
+from jaxvlmc.chains.unbounded import AbstractUnbounded
+from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import check_depth
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.studies import folder
-from jaxvlmc.studies.ledger import Columns, Ledger
+from jaxvlmc.studies.ledger import Ledger
 from jaxvlmc.studies.result import StudyResult, assemble
 from jaxvlmc.studies.settings import describe, probe, randomness, versions
 from jaxvlmc.studies.trial import Trial
@@ -41,7 +44,8 @@ def study(
 
     Replicate i is `source.sample(length, key=jax.random.fold_in(key, i))` for every estimator
     and depth. It is counted as it is drawn, so memory does not grow with `length`. Work is spread
-    over all cores and local devices, and over all hosts after `jax.distributed.initialize`.
+    over all cores and local devices, and over all hosts after `join_hosts` or
+    `jax.distributed.initialize`.
 
     Args:
         source: A `VLMC` or `Contaminated`, or a list of them, such as one per noise level.
@@ -76,14 +80,21 @@ def study(
         "shape": [len(items) for given, items in axes if _is_many(given)],
     } | _labels(sources, estimators, max_depth, level)
     out = None if out is None else Path(out)
-    if out is not None:
-        for trial in trials:  # an estimator that refuses these counts must not claim the folder
-            jax.eval_shape(trial.__call__, key)
-        folder.claim(out, manifest, [probe(each, key) for each in sources])
-
-    with progress_bar("Study", len(share) * len(sources), progress) as advance:
-        own = [_run(t, i, share, key, chunk_size, out, advance) for i, t in enumerate(trials)]
-    result = assemble(manifest, hosts.gather(own, replicates))
+    ledgers = [Ledger(share) for _ in sources]
+    with on_termination():
+        hosts.agree(manifest["settings"], "the settings of this study")
+        if out is not None:
+            with hosts.failing_together():
+                # An estimator that refuses these counts must not claim the folder.
+                columns = [trial.columns(key) for trial in trials]
+                folder.claim(out, manifest, [probe(each, key) for each in sources])
+                folder.resume(out, manifest, ledgers, columns)
+        done = sum(int(ledger.done.sum()) for ledger in ledgers)
+        with progress_bar("Study", len(share) * len(sources), progress, done) as advance:
+            for number, (trial, ledger) in enumerate(zip(trials, ledgers, strict=True)):
+                saver = None if out is None else folder.Saver(out, number, ledger)
+                _run(trial, ledger, key, chunk_size or trial.chunk_size(), saver, advance)
+        result = assemble(manifest, hosts.gather([each.columns for each in ledgers], replicates))
     if out is not None and jax.process_index() == 0:
         result.to_json(out / "results.json")
         result.to_csv(out / "results.csv")
@@ -92,31 +103,24 @@ def study(
 
 def _run(
     trial: Trial,
-    source: int,
-    share: range,
+    ledger: Ledger,
     key: jax.Array,
-    chunk_size: int | None,
-    out: Path | None,
+    chunk_size: int,
+    saver: folder.Saver | None,
     advance: Callable[[float], None],
-) -> Columns:
-    """The replicates of one source that fall to this process."""
-    ledger, saver = Ledger(share), None
-    if out is not None:
-        folder.restore(out, source, ledger)
-        saver = folder.Saver(out, source, ledger)
-        advance(int(ledger.done.sum()))
-    size = chunk_size or trial.chunk_size()
-    spans = [span for run in ledger.runs(~ledger.done) for span in split_evenly(run, size)]
-    try:
-        for span, columns in run_chunks(trial, spans, key, trial.width()):
-            ledger.enter(span, columns)
-            advance(len(span))
+) -> None:
+    """Fill in the rows that one source's ledger lacks."""
+    spans = [span for run in ledger.runs(~ledger.done) for span in split_evenly(run, chunk_size)]
+    with on_termination(saver.save if saver else None):
+        try:
+            for span, columns in run_chunks(trial, spans, key, trial.width(), any_key=True):
+                ledger.enter(span, columns)
+                advance(len(span))
+                if saver:
+                    saver.save_if_due()
+        finally:
             if saver:
-                saver.save_if_due()
-    finally:
-        if saver:
-            saver.save()
-    return ledger.columns
+                saver.save()
 
 
 def _labels(
@@ -136,14 +140,22 @@ def _labels(
         warnings.warn(notes[0], stacklevel=3)
     return {
         "methods": [{"name": rule.name, "delta": _number(rule, "delta")} for rule in estimators],
-        "eps": [_number(s.noise, "eps") if isinstance(s, Contaminated) else 0.0 for s in sources],
+        "eps": list(map(_noise_level, sources)),
         "truths": describe(truths),
         "notes": notes,
     }
 
 
+def _noise_level(source: AbstractSource) -> float | None:
+    """None where it is not known, as for a source of the user's own."""
+    if isinstance(source, Contaminated):
+        return _number(source.noise, "eps")
+    return 0.0 if isinstance(source, VLMC | AbstractUnbounded) else None
+
+
 def _number(owner: Any, name: str) -> float | None:
-    return float(np.asarray(getattr(owner, name))) if hasattr(owner, name) else None
+    value = np.asarray(getattr(owner, name, None))
+    return float(value) if value.ndim == 0 and value.dtype.kind in "iuf" else None
 
 
 def _is_many(value: Any) -> bool:

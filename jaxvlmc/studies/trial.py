@@ -11,6 +11,7 @@ import numpy as np
 from jax import lax
 
 from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.keys import one_key_at_a_time
 from jaxvlmc.base.replicate import chunk_memory
 from jaxvlmc.chains.blocks import AbstractSampler
 from jaxvlmc.chains.source import AbstractSource
@@ -18,6 +19,7 @@ from jaxvlmc.counting.dense import Counts, level_starts
 from jaxvlmc.counting.tally import Tally, TallyPlan
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
+from jaxvlmc.studies.ledger import ColumnTypes
 
 _CPU_WIDTH = 64  # wide enough to vectorise, narrow enough for the count tables to stay in cache
 _ACCELERATOR_WIDTH = 2**15
@@ -86,12 +88,19 @@ class Trial(eqx.Module):
             source.sampler(block_size), panel, np.unique(lengths).astype(np.int32), plan, nodes
         )
 
+    @eqx.filter_jit  # traced once for all sources and sizes of chunk
     def __call__(self, key: jax.Array) -> dict[str, jax.Array]:
         def reach(tally: Tally, length: jax.Array) -> tuple[Tally, Any]:
             tally = self.plan.extend(self.sampler, tally, length)
             return tally, self.panel.judge(self.plan.counts(tally), self.nodes)
 
-        return lax.scan(reach, self.plan.begin(self.sampler, key), jnp.asarray(self.lengths))[1]
+        begin = one_key_at_a_time(lambda key: self.plan.begin(self.sampler, key), key)
+        return lax.scan(reach, begin(key), jnp.asarray(self.lengths))[1]
+
+    def columns(self, key: jax.Array) -> ColumnTypes:
+        """What one replicate adds to a ledger."""
+        outcome = jax.eval_shape(lambda key: self(key), key)
+        return {name: (value.shape, np.dtype(value.dtype)) for name, value in outcome.items()}
 
     def width(self) -> int:
         """How many replicates to give one `vmap` call."""

@@ -21,6 +21,23 @@ def test_equals_a_plain_loop_whatever_the_chunks(replicates, chunk_size):
     assert result["sum"].shape == (replicates,)
 
 
+@pytest.mark.parametrize("generator", ["rbg", "unsafe_rbg"])
+def test_other_generators_equal_a_plain_loop(generator):
+    key = jax.random.key(3, impl=generator)
+    expected = [draw(jax.random.fold_in(key, i))["bits"] for i in range(7)]
+    np.testing.assert_array_equal(replicate(draw, 7, key=key, chunk_size=4)["bits"], expected)
+    with jax.default_prng_impl(generator):
+        raw = jax.random.key_data(key)
+        np.testing.assert_array_equal(replicate(draw, 7, key=raw, chunk_size=2)["bits"], expected)
+
+
+def test_a_raw_key_and_the_callers_other_settings_are_followed():
+    with jax.threefry_partitionable(False):
+        raw = jax.random.key_data(KEY)
+        expected = [draw(jax.random.fold_in(raw, i))["bits"] for i in range(7)]
+        np.testing.assert_array_equal(replicate(draw, 7, key=raw, chunk_size=2)["bits"], expected)
+
+
 @pytest.mark.parametrize("x64", [False, True])
 def test_threads_follow_the_callers_precision(x64):
     with jax.enable_x64(x64):

@@ -24,6 +24,15 @@ def test_a_file_in_format_1_opens(tmp_path, encoding):
     assert jv.io.load_model(tmp_path / "m.json").to_dict() == COMB3.to_dict()
 
 
+@pytest.mark.parametrize("name", ["saved", "fit", "fit_noise"])
+def test_a_released_file_opens_whole(name):
+    path = DATA / "release_0.1.0" / f"model_{name}.json"
+    stored, model = json.loads(path.read_text()), jv.io.load_model(path)
+    assert list(model.alphabet) == stored["alphabet"]
+    assert list(map(list, model.tree.contexts)) == [row["context"] for row in stored["contexts"]]
+    assert model.probs.tolist() == [row["probs"] for row in stored["contexts"]]
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
@@ -44,6 +53,7 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
         ({"contexts": [{"context": []}]}, 'Entry 1 of "contexts" needs .*"probs"'),
         ({"contexts": [{"context": [], "probs": [1]}]}, "1 probabilities for 2 symbols"),
         ({"contexts": [{"context": [], "probs": [0.5, "x"]}]}, "must be a number"),
+        ({"contexts": [{"context": [], "probs": [10**400, 0]}]}, "too large"),
         ({"contexts": [{"context": ["2"], "probs": [0.5, 0.5]}]}, "'2' is not in the alphabet"),
     ],
 )

@@ -3,7 +3,6 @@ import os
 import shutil
 
 import jax
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -12,25 +11,7 @@ from jaxvlmc.studies import folder, settings
 from jaxvlmc.studies import study as engine
 from jaxvlmc.studies.folder import load_study
 from tests.examples import COMB3, DATA
-
-
-def run(out=None, **changes):
-    arguments = {
-        "source": [jv.Contaminated(COMB3, jv.Flip(eps)) for eps in (0.05, 0.1)],
-        "estimator": {"=bic": jv.BIC(), "paper": jv.Threshold(0.1)},
-        "length": [900, 300],
-        "replicates": 24,
-        "max_depth": 4,
-        "key": jax.random.key(2),
-        "chunk_size": 4,
-    }
-    return jv.study(**arguments | changes, out=out)
-
-
-def assert_same(result, expected):
-    assert result.document() == expected.document()
-    for cell, other in zip(result.cells, expected.cells, strict=True):
-        np.testing.assert_array_equal(cell.masks, other.masks)
+from tests.studies.saved import assert_same, run
 
 
 @pytest.fixture
@@ -38,8 +19,8 @@ def spans_run(monkeypatch):
     """Records the `spans` computed, and interrupts the study when there are `limit` of them."""
     spans, run_chunks = [], engine.run_chunks
 
-    def watched(*arguments):
-        for span, columns in run_chunks(*arguments):
+    def watched(*arguments, **options):
+        for span, columns in run_chunks(*arguments, **options):
             if len(spans) == watched.limit:
                 raise KeyboardInterrupt
             spans.append(span)

@@ -6,6 +6,7 @@ from scipy import stats
 
 import jaxvlmc as jv
 from jaxvlmc.machines.machine import draw_index
+from jaxvlmc.studies import study as engine
 from tests.examples import COMB3, TERNARY
 
 KEY = jax.random.key(7)
@@ -107,6 +108,24 @@ def test_a_source_defined_by_init_and_step():
     assert jv.study(
         source, jv.BIC(), length=3000, replicates=8, max_depth=3, key=KEY
     ).recovered.all()
+
+
+def test_eps_is_reported_only_where_it_is_known():
+    sources = [COMB3, NOISY, Sticky(), jv.Contaminated(Sticky(), jv.Flip(0.2))]
+    assert engine._labels(sources, [jv.BIC()], 3, None)["eps"] == [0, 0.1, None, 0.2]
+    result = jv.study(Sticky(), jv.BIC(), length=50, replicates=2, max_depth=1, key=KEY)
+    assert result.cells[0].eps is None
+    assert "eps" not in str(result)
+
+
+def test_an_rbg_key_gives_each_replicate_its_own_sample():
+    key, rule = jax.random.key(7, impl="unsafe_rbg"), jv.Threshold(0.08)
+    result = jv.study(NOISY, rule, length=301, replicates=21, max_depth=4, key=key)
+    samples = (NOISY.sample(301, key=jax.random.fold_in(key, i)) for i in range(21))
+    trees = [jv.estimate(jv.count(z, 2, 4), rule).tree for z in samples]
+    assert [result.cells[0].tree(i) for i in range(21)] == trees
+    assert len(set(trees)) > 10
+    assert result.settings["generator"] == "unsafe_rbg"
 
 
 @pytest.mark.parametrize(
