@@ -9,6 +9,7 @@ from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.data.symbols import BREAK, MISSING
 from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import Estimate, estimate
@@ -31,6 +32,8 @@ from jaxvlmc.trees.tree import ContextTree
 
 __all__ = [
     "BIC",
+    "BREAK",
+    "MISSING",
     "VLMC",
     "AbstractSource",
     "Alphabet",

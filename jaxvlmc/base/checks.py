@@ -99,25 +99,6 @@ def check_laws(rows: AnyArray, describe: Callable[[int], str]) -> None:
         )
 
 
-def as_symbols(x: Any, num_symbols: int | None, name: str = "The sequence") -> jax.Array:
-    """One sequence as int32. Negative entries are gaps; `num_symbols=None` sets no upper limit."""
-    traced = is_traced(x)
-    x = jnp.asarray(x) if traced else np.asarray(x)
-    if x.size and x.dtype.kind not in "iub":
-        raise ValueError(
-            f"{name} must hold integers, not {x.dtype}. Convert labels with Alphabet.encode."
-        )
-    if x.ndim != 1:
-        raise ValueError(f"{name} must have one axis, not shape {x.shape}. Batch with jax.vmap.")
-    if not traced and x.size and num_symbols is not None and x.max() >= num_symbols:
-        position = int(np.argmax(x >= num_symbols))
-        raise ValueError(
-            f"{name} holds the symbol {x[position]} at position {position}, outside the "
-            f"alphabet 0..{num_symbols - 1}. Use a larger alphabet, or a negative entry for a gap."
-        )
-    return jnp.asarray(x, dtype=jnp.int32)
-
-
 def check_table(entries: int, what: str, cure: str) -> None:
     """Refuse a dense table that is too large, before it is allocated."""
     if entries > MAX_TABLE_ENTRIES:

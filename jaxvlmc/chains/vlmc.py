@@ -13,7 +13,6 @@ from jaxvlmc.base.checks import (
     AnyArray,
     as_parameter,
     as_size,
-    as_symbols,
     check_kind,
     check_laws,
     is_traced,
@@ -22,6 +21,7 @@ from jaxvlmc.base.text import abridge
 from jaxvlmc.chains.blocks import MachineSampler, draw_sample, largest_block
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.data.alphabet import Alphabet, label_of
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.machines.machine import Machine, draw_index
 from jaxvlmc.machines.stationary import stationary_law
 from jaxvlmc.trees import lookup
@@ -214,7 +214,7 @@ class VLMC(AbstractSource):
     def _settled(self, past: Any) -> jax.Array:
         nodes = self.tree.nodes
         with jax.ensure_compile_time_eval():  # a concrete past is checked under jit too
-            past = as_symbols(past, self.num_symbols, "The past")
+            past = jnp.asarray(as_symbols(past, self.num_symbols, "The past"))
             if (
                 not is_traced(past)
                 and nodes.row[lookup.entries(nodes, past)[-1] % len(nodes.words)] < 0
@@ -239,7 +239,7 @@ class VLMC(AbstractSource):
 
     def _look_up(self, x: Any, past: Any) -> tuple[jax.Array, AnyArray, jax.Array]:
         """The symbols, the table of laws, and the entry of that table for each position."""
-        nodes, x = self.tree.nodes, as_symbols(x, self.num_symbols)
+        nodes, x = self.tree.nodes, jnp.asarray(as_symbols(x, self.num_symbols))
         law = self._required_law() if past is None else self._law()
         whole = x if past is None else jnp.concatenate([self._settled(past), x])
         entries = lookup.entries(nodes, whole)[len(whole) - len(x) : -1]

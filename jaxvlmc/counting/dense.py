@@ -14,12 +14,12 @@ from jaxvlmc.base.checks import (
     MAX_TABLE_ENTRIES,
     AnyArray,
     as_size,
-    as_symbols,
     check_table,
     is_traced,
 )
 from jaxvlmc.counting.levels import AbstractCounts, as_weight, check_addable
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.trees.nodes import Word
 
 MAX_DEPTH = 1000
@@ -181,7 +181,7 @@ def count(x: Any, num_symbols: int, max_depth: int, *, sparse: bool | None = Non
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
-def _count(x: Int[jax.Array, " time"], num_symbols: int, max_depth: int) -> Counts:
+def _count(x: Int[AnyArray, " time"], num_symbols: int, max_depth: int) -> Counts:
     """Enter each position once, at the deepest level that its past reaches."""
     starts = [num_symbols * start for start in level_starts(num_symbols, max_depth + 1)]
     padded = jnp.pad(jnp.where(x < num_symbols, x, -1), (max_depth, 0), constant_values=-1)

@@ -10,17 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from jaxvlmc.base.checks import as_size
+from jaxvlmc.data.symbols import BREAK, MISSING
+
 MAX_LABELS = 2**20
 """The most distinct labels that data may hold."""
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,100}")
 _CHUNK = 2**16  # NumPy widens indices to 64 bits, so long arrays are looked up in pieces
 _LARGEST_CODE = 2**21  # above every Unicode character
-_UNKNOWN = -2
+_UNKNOWN = -3
 
 
 def label_of(value: Any) -> str | None:
-    """The label that a value stands for, or None for a gap (None, NaN or an empty string)."""
+    """The label that a value stands for, or None if it is missing (None, NaN or "")."""
     if isinstance(value, bool | np.bool_):
         return str(int(value))
     if isinstance(value, float | np.floating):
@@ -139,7 +142,7 @@ class Alphabet:
     @classmethod
     def of_size(cls, num_symbols: int) -> "Alphabet":
         """The labels "0", "1", ... ."""
-        return cls(range(num_symbols))
+        return cls(range(as_size("The number of symbols", num_symbols, 1, MAX_LABELS)))
 
     @classmethod
     def infer(cls, values: Iterable[Any]) -> "Alphabet":
@@ -161,7 +164,7 @@ class Alphabet:
 
     @functools.cached_property
     def _symbols(self) -> dict[str | None, int]:
-        return {None: -1} | {label: symbol for symbol, label in enumerate(self.labels)}
+        return {None: MISSING} | {label: symbol for symbol, label in enumerate(self.labels)}
 
     @functools.cached_property
     def separator(self) -> str:
@@ -176,7 +179,7 @@ class Alphabet:
 
     def symbol(self, label: Any) -> int:
         """The symbol of one label."""
-        symbol = self._symbols.get(label_of(label), -1)
+        symbol = self._symbols.get(label_of(label), BREAK)
         if symbol < 0:
             raise ValueError(f"The symbol {label!r} is not in the alphabet ({self}).")
         return symbol
@@ -191,14 +194,14 @@ class Alphabet:
         return text.split(self.separator) if listed else text.split()
 
     def encode(self, values: Iterable[Any]) -> np.ndarray:
-        """Labels as an int32 array of symbols, with -1 for each gap."""
+        """Labels as an int32 array of symbols, with `MISSING` for None and NaN."""
         values = self.split(values) if isinstance(values, str) and self.separator else values
         return self.look_up(Coded.of(values), "position {}".format).astype(np.int32)
 
     def look_up(self, sequence: Coded, place: Callable[[int], str]) -> np.ndarray:
         """Symbols in the narrowest signed type. `place(i)` names position i in a message."""
         known = sequence.map(lambda value: self._symbols.get(label_of(value), _UNKNOWN))
-        symbols = known.to_array(np.min_scalar_type(-len(self) - 1))
+        symbols = known.to_array(np.min_scalar_type(-len(self)))
         if _UNKNOWN in known.values.values() and symbols.min(initial=0) == _UNKNOWN:
             position = int(symbols.argmin())
             label = label_of(sequence.values[int(sequence.codes[position])])
@@ -209,7 +212,7 @@ class Alphabet:
         return symbols
 
     def decode(self, symbols: Any) -> list[str | None]:
-        """Symbols as labels, with None for each gap."""
+        """Symbols as labels, with None for each negative one."""
         return [self.labels[s] if s >= 0 else None for s in np.asarray(symbols).tolist()]
 
     def format(self, word: Iterable[int]) -> str:

@@ -12,11 +12,12 @@ from jaxvlmc.base.text import printable
 from jaxvlmc.data.alphabet import Alphabet, Coded, as_alphabet, check_label_count, label_of
 from jaxvlmc.data.containers import gather
 from jaxvlmc.data.records import Records
+from jaxvlmc.data.symbols import BREAK, MISSING
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """One or more records as symbols, with -1 for each missing value. Build one with `of`.
+    """One or more records as symbols, with `MISSING` for each missing value. Build one with `of`.
 
     Attributes:
         alphabet: The label of each symbol.
@@ -38,7 +39,7 @@ class Dataset:
         """A string, list, array or Series as one record, or a collection of them as many.
 
         Args:
-            data: None and NaN are gaps. A list of words is one record, and a list of strings
+            data: None and NaN are missing. A list of words is one record, and a list of strings
                 that are spelt from a few characters is many.
             alphabet: The labels, in order. By default, those seen, sorted.
             weights: A number for each record.
@@ -70,7 +71,7 @@ class Dataset:
     def _recoded(self, alphabet: Any) -> "Dataset":
         seen = Coded.of(self._symbols).map(lambda s: self.alphabet.labels[s] if s >= 0 else None)
         place = Records(seen, self.lengths + 1, self.names).place
-        symbols = alphabet.look_up(seen, place)
+        symbols = np.where(self._symbols == BREAK, BREAK, alphabet.look_up(seen, place))
         symbols.flags.writeable = False
         return dataclasses.replace(self, _symbols=symbols, alphabet=alphabet)
 
@@ -100,11 +101,11 @@ class Dataset:
         )
 
     def joined(self) -> np.ndarray:
-        """All records in one read-only array of the narrowest type, with a gap after each."""
+        """All records in one read-only array of the narrowest type, with `BREAK` after each."""
         return self._symbols
 
     def __repr__(self) -> str:
-        gaps = int(np.count_nonzero(self._symbols < 0)) - len(self.lengths)
+        gaps = int(np.count_nonzero(self._symbols == MISSING))
         weight = "" if self.weights is None else f"total weight: {self.weights.sum():,.12g}; "
         return printable(
             f"records: {len(self.lengths):,}; symbols: {int(self.lengths.sum()) - gaps:,}; "
@@ -128,8 +129,8 @@ def _infer_alphabet(records: Records) -> Alphabet:
 
 
 def _separated(symbols: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The symbols with a gap after each record."""
-    joined = np.full(len(symbols) + len(lengths), -1, symbols.dtype)
+    """The symbols with a break after each record."""
+    joined = np.full(len(symbols) + len(lengths), BREAK, symbols.dtype)
     if len(lengths) == 1:
         joined[:-1] = symbols
     else:

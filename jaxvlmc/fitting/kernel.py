@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
-from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, check_kind, is_traced
+from jaxvlmc.base.checks import as_scalar, as_size, check_kind, is_traced
 from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.estimators.information import covariance, standard_error
 from jaxvlmc.estimators.likelihood import gain
 from jaxvlmc.noise.contaminated import Contaminated
@@ -115,7 +116,7 @@ def _prepare(source: Any, z: Any, likelihood: str | None, max_depth: int | None)
     if max_depth is not None and (counted or likelihood != "block"):
         raise ValueError('max_depth applies only to a sequence with likelihood="block".')
     if not counted and likelihood != "block":
-        return as_symbols(z, m)
+        return jnp.asarray(as_symbols(z, m))
     height = getattr(source, "chain", source).tree.height
     usual = height + sum(m ** (height + extra + 1) <= _USUAL_CELLS for extra in (1, 2, 3))
     counts = z if counted else count(z, m, usual if max_depth is None else max_depth)

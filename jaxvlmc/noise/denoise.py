@@ -15,8 +15,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.checks import as_symbols, is_traced
+from jaxvlmc.base.checks import is_traced
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.machines.machine import Machine
 from jaxvlmc.noise.filter import Filter
 from jaxvlmc.trees import lookup
@@ -64,7 +65,7 @@ def sample_path(hidden: Filter, z: Any, key: jax.Array) -> Int[jax.Array, " time
 
 
 def _checked(hidden: Filter, z: Any) -> jax.Array:
-    z, states = as_symbols(z, hidden.num_symbols), hidden.machine.num_states
+    z, states = jnp.asarray(as_symbols(z, hidden.num_symbols)), hidden.machine.num_states
     if len(z) * states > MAX_MESSAGES:
         raise ValueError(
             f"With this model ({states:,} states), at most {MAX_MESSAGES // states:,} symbols can "

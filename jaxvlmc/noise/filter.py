@@ -9,8 +9,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.checks import AnyArray, as_size, as_symbols, check_table, is_traced
+from jaxvlmc.base.checks import AnyArray, as_size, check_table, is_traced
 from jaxvlmc.base.module import Module
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.machines.machine import Machine
 
 _CHUNK = 4096  # symbols between checkpoints, and terms in one partial sum
@@ -74,7 +75,9 @@ class Filter(Module):
         belief = jnp.asarray(self.machine.initial)
         if past is None:
             return belief
-        return _belief_after(self, belief, as_symbols(past, self.num_symbols, "The past"))
+        return _belief_after(
+            self, belief, jnp.asarray(as_symbols(past, self.num_symbols, "The past"))
+        )
 
     def step(
         self, belief: Float[jax.Array, " states"], symbol: Any
@@ -99,11 +102,11 @@ class Filter(Module):
 
     def log_prob(self, z: Any, past: Any = None) -> Float[jax.Array, ""]:
         """The natural logarithm of the probability of `z`; minus infinity if it is impossible."""
-        return _log_prob(self, self.init(past), as_symbols(z, self.num_symbols))
+        return _log_prob(self, self.init(past), jnp.asarray(as_symbols(z, self.num_symbols)))
 
     def predict_proba(self, z: Any, past: Any = None) -> Float[jax.Array, "time symbols"]:
         """Row t is the law of `z[t]` given `z[:t]`."""
-        return _predict_proba(self, self.init(past), as_symbols(z, self.num_symbols))
+        return _predict_proba(self, self.init(past), jnp.asarray(as_symbols(z, self.num_symbols)))
 
     def block_law(self, length: int) -> Float[AnyArray, "..."]:
         """The law of the first `length` observed symbols, one axis per symbol, oldest first.

@@ -14,7 +14,6 @@ from jaxvlmc.base.checks import (
     as_parameter,
     as_scalar,
     as_size,
-    as_symbols,
     check_kind,
     check_laws,
     check_table,
@@ -26,6 +25,7 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import Draw
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.machines.machine import draw_index
 from jaxvlmc.noise import blocks
 from jaxvlmc.trees.tree import ContextTree
@@ -80,7 +80,7 @@ class ZeroInflation(AbstractChannel):
         self.symbol = as_size("symbol (its position in the alphabet)", symbol)
 
     def __call__(self, x: Any, *, key: jax.Array) -> Int[jax.Array, " time"]:
-        x = as_symbols(x, None)
+        x = jnp.asarray(as_symbols(x, None))
         return jnp.where(_hits(self.eps, x, key), self.symbol, x)
 
     def transition(self, num_symbols: int) -> Float[AnyArray, "symbols symbols"]:
@@ -110,7 +110,7 @@ class Flip(AbstractChannel):
         self.num_symbols = as_size("num_symbols", num_symbols, 2)
 
     def __call__(self, x: Any, *, key: jax.Array) -> Int[jax.Array, " time"]:
-        x = as_symbols(x, self.num_symbols)
+        x = jnp.asarray(as_symbols(x, self.num_symbols))
         hit_key, offset_key = jax.random.split(key)
         offsets = jax.random.randint(offset_key, x.shape, 1, self.num_symbols, jnp.int32)
         return jnp.where(_hits(self.eps, x, hit_key), (x + offsets) % self.num_symbols, x)
@@ -182,7 +182,7 @@ class ProcessContamination(AbstractNoise):
         self.contaminant = contaminant
 
     def __call__(self, x: Any, *, key: jax.Array) -> Int[jax.Array, " time"]:
-        x = as_symbols(x, self.contaminant.num_symbols)
+        x = jnp.asarray(as_symbols(x, self.contaminant.num_symbols))
         hit_key, sample_key = jax.random.split(key)
         y = self.contaminant.sample(len(x), key=sample_key)
         return jnp.where(_hits(self.eps, x, hit_key), y, x)

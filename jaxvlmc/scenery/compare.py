@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Int
 
-from jaxvlmc.base.checks import as_symbols, check_table
+from jaxvlmc.base.checks import check_table
+from jaxvlmc.data.symbols import as_symbols
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, check_table, is_traced
+from jaxvlmc.base.checks import as_scalar, as_size, check_table, is_traced
 from jaxvlmc.base.minimize import Optimizer, minimize
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.steps import MIN_DECAY, ExponentialTail, as_step_law
 from jaxvlmc.scenery.walks import as_scenery
 
@@ -122,7 +123,7 @@ def _model(
     if num_colours is None and (is_traced(misread) or misread > 0):
         raise ValueError("Misreadings are spread over the other colours, so pass num_colours too.")
     num_colours = None if num_colours is None else as_size("num_colours", num_colours, 2)
-    record = as_symbols(record, num_colours, "The record")
+    record = jnp.asarray(as_symbols(record, num_colours, "The record"))
     scenery = as_scenery(scenery, num_colours)
     if not record.size:
         raise ValueError("The record is empty. Give it one reading or more.")

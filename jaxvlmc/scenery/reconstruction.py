@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.checks import as_scalar, as_size, as_symbols, is_traced
+from jaxvlmc.base.checks import as_scalar, as_size, is_traced
 from jaxvlmc.base.progress import progress_bar
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.practical.assemble import assemble
 from jaxvlmc.scenery.practical.polish import Piece
 from jaxvlmc.scenery.practical.readings import Readings, prepare

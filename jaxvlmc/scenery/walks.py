@@ -9,17 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from jaxvlmc.base.checks import (
-    MAX_LENGTH,
-    AnyArray,
-    as_scalar,
-    as_size,
-    as_symbols,
-    check_key,
-    is_traced,
-)
+from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_scalar, as_size, check_key, is_traced
 from jaxvlmc.base.module import Module
 from jaxvlmc.base.status import Status
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.steps import AbstractStepLaw, as_step_law, host_pmf
 
 
@@ -101,7 +94,7 @@ class Walk(Module):
 
 def as_scenery(scenery: Any, num_colours: int | None, name: str = "The scenery") -> jax.Array:
     """One or more sites as int32, each with a colour."""
-    sites = as_symbols(scenery, num_colours, name)
+    sites = jnp.asarray(as_symbols(scenery, num_colours, name))
     if not sites.size:
         raise ValueError(f"{name} is empty. Give it one site or more.")
     if not is_traced(scenery) and np.min(scenery) < 0:

@@ -17,7 +17,7 @@ def test_awkward_labels_survive_a_round_trip():
 
 def test_gaps_and_numbers():
     symbols = Alphabet([-1, 1]).encode(np.array([1, np.nan, -1]))
-    assert symbols.tolist() == [1, -1, 0]
+    assert symbols.tolist() == [1, jv.MISSING, 0]
 
 
 def test_an_unknown_label_is_named_with_its_position():
@@ -38,3 +38,9 @@ def test_a_written_word_splits_back_into_its_labels(labels):
     alphabet = Alphabet(labels)
     for word in ([], [0], [1], [0, 0], [1, 0, 1]):
         assert alphabet.encode(alphabet.format(word)).tolist() == word
+
+
+@pytest.mark.parametrize("size", [0, 2**40, 10**400])
+def test_an_absurd_size_is_refused_at_once(size):
+    with pytest.raises(ValueError, match="The number of symbols must be"):
+        jv.Alphabet.of_size(size)

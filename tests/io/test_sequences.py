@@ -187,7 +187,7 @@ def test_fasta_conventions(read):
 def test_one_record_can_be_chosen(load):
     dataset = load(FASTA)
     assert dataset.record("b").joined().tolist() == dataset.record(2).joined().tolist()
-    assert dataset.record("b").joined().tolist() == [3, -1, 3, -1]
+    assert dataset.record("b").joined().tolist() == [3, -2, 3, -1]
     with pytest.raises(ValueError, match="no record 'c'"):
         dataset.record("c")
 

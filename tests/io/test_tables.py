@@ -62,7 +62,7 @@ def test_a_frame_is_read_like_its_file():
     frame = pd.DataFrame({"left": [0.5, 2, None], "right": [3, 4, 5]})
     with pytest.raises(ValueError, match=r"read_sequences\(frame, column="):
         jv.fit(frame)
-    assert jv.io.read_sequences(frame, column="left", breaks=[1]).records[0].tolist() == [0, 1, -1]
+    assert jv.io.read_sequences(frame, column="left", breaks=[1]).records[0].tolist() == [0, 1, -2]
 
 
 def test_one_column(read):

@@ -10,7 +10,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from jaxvlmc.base.checks import as_size, as_symbols, is_traced
+from jaxvlmc.base.checks import as_size, is_traced
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.paper.estimator import ColourEstimate, SiteLaw, decide, flight, law_after
 from jaxvlmc.scenery.paper.matches import MAX_ENUMERATED, false_match_chance, match_ends
 from jaxvlmc.scenery.steps import AbstractStepLaw, as_symmetric_law
@@ -80,7 +81,10 @@ def one_point(
     """
     if side not in ("left", "right"):
         raise ValueError(f'side must be "left" or "right", not {side!r}.')
-    record, steps = as_symbols(record, num_colours, "The record"), as_symmetric_law(steps)
+    record, steps = (
+        jnp.asarray(as_symbols(record, num_colours, "The record")),
+        as_symmetric_law(steps),
+    )
     window = as_scenery(window, num_colours, "The window")[:: 1 if side == "right" else -1]
     fixed = None if parameters is None else _checked(parameters, len(window))
     return _one_point(record, window, steps, fixed, num_colours)
@@ -103,7 +107,10 @@ def extend(
     """
     if sides not in ("left", "right", "both"):
         raise ValueError(f'sides must be "left", "right" or "both", not {sides!r}.')
-    record, steps = as_symbols(record, num_colours, "The record"), as_symmetric_law(steps)
+    record, steps = (
+        jnp.asarray(as_symbols(record, num_colours, "The record")),
+        as_symmetric_law(steps),
+    )
     window = as_scenery(window, num_colours, "The window")
     num_sites = as_size("num_sites", num_sites)
     fixed = None if parameters is None else _checked(parameters, len(window))

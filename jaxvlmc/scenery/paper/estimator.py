@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from jaxvlmc.base.checks import AnyArray, as_parameter, as_size, as_symbols, check_table, is_traced
+from jaxvlmc.base.checks import AnyArray, as_parameter, as_size, check_table, is_traced
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.steps import AbstractStepLaw, as_step_law
 from jaxvlmc.scenery.walks import as_scenery
 
@@ -58,7 +59,7 @@ def estimate_from_samples(
         raise ValueError(f"law must hold probabilities with a sum of at most 1, not {law}.")
     law = jnp.asarray(law)
     site_law = SiteLaw(by_colour(law[:-1], window, num_colours), law[-1], 1 - law.sum())
-    return decide(as_symbols(colours, num_colours, "colours"), site_law)
+    return decide(jnp.asarray(as_symbols(colours, num_colours, "colours")), site_law)
 
 
 def estimate_from_walks(
@@ -76,7 +77,7 @@ def estimate_from_walks(
     site_law = law_after(
         origin, window, flight(as_step_law(steps), offset, len(window)), num_colours
     )
-    return decide(as_symbols(records[:, offset], num_colours, "records"), site_law)
+    return decide(jnp.asarray(as_symbols(records[:, offset], num_colours, "records")), site_law)
 
 
 @jax.jit(static_argnums=(1, 2))

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from jaxvlmc.base.checks import as_size, as_symbols
+from jaxvlmc.base.checks import as_size
+from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.steps import AbstractStepLaw, as_symmetric_law
 from jaxvlmc.scenery.walks import as_scenery
 
@@ -23,7 +24,10 @@ def stopping_times(record: Any, pattern: Any, inside: Any = None) -> Bool[Array,
     If `inside` says at which times the walk was in the window, only readings made wholly inside
     count: the unobservable nu of (19) and (20).
     """
-    record, pattern = as_symbols(record, None, "The record"), as_scenery(pattern, None, "pattern")
+    record, pattern = (
+        jnp.asarray(as_symbols(record, None, "The record")),
+        as_scenery(pattern, None, "pattern"),
+    )
     if inside is not None:
         if np.shape(inside) != record.shape:
             raise ValueError(f"inside must have the shape {record.shape}, not {np.shape(inside)}.")
