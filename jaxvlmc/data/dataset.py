@@ -25,6 +25,7 @@ class Dataset:
         weights: How many times each record counts, or None for once each.
         names: The name of each record, or None.
         layout: How a file or table was read, in words.
+        qualities: For FASTQ, the Phred score of each position of `joined()`. Otherwise None.
     """
 
     _symbols: np.ndarray
@@ -33,6 +34,7 @@ class Dataset:
     weights: np.ndarray | None = None
     names: Sequence[str] | None = None
     layout: str = ""
+    qualities: np.ndarray | None = None
 
     @classmethod
     def of(cls, data: Any, alphabet: Any = None, weights: Any = None) -> "Dataset":
@@ -66,7 +68,9 @@ class Dataset:
             raise ValueError("The data hold no symbols.")
         alphabet = alphabet or _infer_alphabet(records)
         symbols = _separated(alphabet.look_up(records.labels, records.place), records.lengths)
-        return cls(symbols, alphabet, records.lengths, None, records.names, records.layout)
+        scores = records.qualities
+        scores = None if scores is None else _separated(scores, records.lengths, 0)
+        return cls(symbols, alphabet, records.lengths, None, records.names, records.layout, scores)
 
     def _recoded(self, alphabet: Any) -> "Dataset":
         seen = Coded.of(self._symbols).map(lambda s: self.alphabet.labels[s] if s >= 0 else None)
@@ -94,10 +98,14 @@ class Dataset:
                 f"There is no record {key!r}. Give {example}a number from 1 to {len(self.lengths)}."
             )
         start = int(self.lengths[:index].sum()) + index
-        symbols = self._symbols[start : start + self.lengths[index] + 1]
-        part = slice(index, index + 1)
-        return Dataset(
-            symbols, self.alphabet, self.lengths[part], None, names[part] or None, self.layout
+        span, part = slice(start, start + self.lengths[index] + 1), slice(index, index + 1)
+        return dataclasses.replace(
+            self,
+            _symbols=self._symbols[span],
+            lengths=self.lengths[part],
+            weights=None,
+            names=names[part] or None,
+            qualities=None if self.qualities is None else self.qualities[span],
         )
 
     def joined(self) -> np.ndarray:
@@ -128,9 +136,9 @@ def _infer_alphabet(records: Records) -> Alphabet:
     return Alphabet.infer(seen)
 
 
-def _separated(symbols: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The symbols with a break after each record."""
-    joined = np.full(len(symbols) + len(lengths), BREAK, symbols.dtype)
+def _separated(symbols: np.ndarray, lengths: np.ndarray, end: int = BREAK) -> np.ndarray:
+    """The symbols with `end` after each record."""
+    joined = np.full(len(symbols) + len(lengths), end, symbols.dtype)
     if len(lengths) == 1:
         joined[:-1] = symbols
     else:

@@ -27,6 +27,7 @@ class Records:
     spelt: bool = False
     exact: frozenset[str] = frozenset()
     layout: str = ""
+    qualities: np.ndarray | None = None
 
     @classmethod
     def single(cls, sequence: Any) -> "Records":

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Set
 from typing import Any
 
+import numpy as np
+
 from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.records import Records
 from jaxvlmc.io.options import Options
@@ -43,15 +45,23 @@ def read(content: str, kind: str, options: Options) -> Records:
             "If it is not, give --format text."
         )
     reader: Any = dnaio.FastaReader if kind == "fasta" else dnaio.FastqReader
-    names, sequences = [], []
+    names, sequences, qualities = [], [], []
     try:
         with reader(io.BytesIO(_entries(content, kind))) as entries:
             for entry in entries:
                 names.append(entry.id.strip() or entry.name.strip())
                 sequences.append("".join(entry.sequence.split()))
+                qualities.append(entry.qualities)
     except dnaio.FileFormatError as error:
         raise ValueError(f"{str(error).rstrip('.')}. Repair it, or give --format text.") from None
     records = Records.many(sequences).replace(names=names, layout=kind.upper())
+    if kind == "fastq":
+        scores = np.frombuffer("".join(qualities).encode(), np.uint8)
+        if len(scores) != len(records.labels.codes) or scores.min(initial=33) < 33:
+            raise ValueError(
+                "A read or its qualities hold a space or control character. Remove it."
+            )
+        records = records.replace(qualities=scores - 33)
     return fold_letters(records, options)
 
 

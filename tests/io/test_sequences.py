@@ -184,6 +184,15 @@ def test_fasta_conventions(read):
     assert read(">p\nMKNLX*\n") == ["MKNL.."]
 
 
+def test_qualities_follow_their_bases(load):
+    dataset = load(FASTQ)
+    assert dataset.qualities.dtype == np.uint8
+    assert dataset.qualities[dataset.joined() != -1].tolist() == [31, *[40] * 6, 29, 40, 40]
+    second = jv.io.Dataset.of(dataset, "TGCA", weights=[1, 2]).record("b")
+    assert second.qualities[second.joined() != -1].tolist() == [29, 40, 40]
+    assert load(FASTA).qualities is None
+
+
 def test_one_record_can_be_chosen(load):
     dataset = load(FASTA)
     assert dataset.record("b").joined().tolist() == dataset.record(2).joined().tolist()
