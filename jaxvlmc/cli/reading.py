@@ -18,7 +18,8 @@ from jaxvlmc.io.sequences import read_sequences
 File = Annotated[
     Path,
     typer.Argument(
-        metavar="FILE", help="Text, CSV, TSV, FASTA or FASTQ, gzipped or not; - for standard input."
+        metavar="FILE",
+        help="Text, CSV, .xlsx, FASTA or FASTQ, compressed or not; - for standard input.",
     ),
 ]
 Labels = Annotated[
@@ -38,8 +39,16 @@ class FileOptions:
     column: Annotated[
         str | None, _option("NAME", "The column of symbols, or FIRST:LAST for a record per row.")
     ] = None
-    id: Annotated[str | None, _option("NAME", "The column that names records, or none.")] = None
-    time: Annotated[str | None, _option("NAME", "The column that orders rows, or none.")] = None
+    id: Annotated[str | None, _option("NAME", "The column that names records, A,B, or none.")] = (
+        None
+    )
+    time: Annotated[
+        str | None, _option("NAME", "The column that orders rows, A,B for its parts, or none.")
+    ] = None
+    gaps: Annotated[
+        bool | None,
+        typer.Option("--gaps/--no-gaps", help="Whether skipped times are missing values."),
+    ] = None
     weight: Annotated[
         str | None, _option("NAME", "The column of weights, A,B for a sum, or none.")
     ] = None
@@ -48,7 +57,9 @@ class FileOptions:
     ] = None
     split: Annotated[
         str | None,
-        _option("HOW", "How a line or cell divides: chars, space, tab, a separator, or none."),
+        _option(
+            "HOW", "How a line or cell divides: chars, space, tab, pairs, a separator, or none."
+        ),
     ] = None
     record_separator: Annotated[
         str | None, _option("TEXT", "What ends a record, if the end of a line does not.")
@@ -69,6 +80,7 @@ class FileOptions:
     ] = None
     format: Annotated[str | None, _option("KIND", "fasta, fastq, text or table.")] = None
     encoding: Annotated[str | None, _option("NAME", "The encoding, if it is not UTF-8.")] = None
+    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None
 
     def read(self, file: Path, alphabet: Any, *, quiet: bool) -> Dataset:
         """Read the file and say how: on standard error if `quiet`, to keep the output pure."""

@@ -12,7 +12,7 @@ from jaxvlmc.cli import options, reading
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.fitting import scoring
 from jaxvlmc.io.model_file import finite, load_model, to_json
-from jaxvlmc.io.tables import write_csv
+from jaxvlmc.io.writing import write_csv
 
 _Columns = dict[str, list[Any]]
 

@@ -69,7 +69,6 @@ class Dataset:
         alphabet = alphabet or _infer_alphabet(records)
         symbols = _separated(alphabet.look_up(records.labels, records.place), records.lengths)
         scores = records.qualities
-        scores = None if scores is None else _separated(scores, records.lengths, 0)
         return cls(symbols, alphabet, records.lengths, None, records.names, records.layout, scores)
 
     def _recoded(self, alphabet: Any) -> "Dataset":
@@ -136,9 +135,9 @@ def _infer_alphabet(records: Records) -> Alphabet:
     return Alphabet.infer(seen)
 
 
-def _separated(symbols: np.ndarray, lengths: np.ndarray, end: int = BREAK) -> np.ndarray:
-    """The symbols with `end` after each record."""
-    joined = np.full(len(symbols) + len(lengths), end, symbols.dtype)
+def _separated(symbols: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The symbols with a break after each record."""
+    joined = np.full(len(symbols) + len(lengths), BREAK, symbols.dtype)
     if len(lengths) == 1:
         joined[:-1] = symbols
     else:

@@ -16,7 +16,8 @@ class Records:
     """Records of these `lengths`. `order`, if known, is how the labels sort.
 
     `spelt` says that the labels are the characters of strings. Labels in `exact` were quoted
-    as strings, so they are not numbers whatever they look like.
+    as strings, so they are not numbers whatever they look like. `qualities` has an entry for each
+    label, and one more after each record.
     """
 
     labels: Coded
@@ -51,7 +52,13 @@ class Records:
     @classmethod
     def split(cls, strings: Sequence[str], separator: str) -> "Records":
         """A record for each string, whose labels stand between separators."""
-        records = cls.many([pieces(string, separator) for string in strings])
+        if separator == " " or len(separator) > 1:
+            records = cls.many([pieces(string, separator) for string in strings])
+        else:  # one split of the whole is much quicker than a list for each record
+            strings = [string.rstrip(separator + " ") for string in strings]
+            lengths = np.array([s.count(separator) + 1 if s else 0 for s in strings], np.int64)
+            whole = separator.join(filter(None, strings))
+            records = cls(Coded.of(whole.split(separator) if whole else []), lengths)
         return records.replace(labels=records.labels.map(str.strip))
 
     def as_column_vector(self) -> "Records":

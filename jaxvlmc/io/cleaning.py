@@ -1,79 +1,61 @@
 """From what a file holds to labels: missing values, letter case, and numbers."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Set
 
-from jaxvlmc.data.alphabet import label_of
+import numpy as np
+
+from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta
-from jaxvlmc.io.numerals import WRITTEN_NUMBER, bin_events, cut, parse_numbers
-from jaxvlmc.io.options import MISSING, Options
-from jaxvlmc.io.spelling import canonical
+from jaxvlmc.io.options import BLANKS, Options, check_limit
 
+# A number with the decimal mark M, and perhaps with its thousands grouped.
+_FORM = r"[-+\u2212]?(([0-9]+|[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3})+)(M[0-9]*)?|M[0-9]+)"
+_FORM += "([eE][-+]?[0-9]+)?"
+_FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, other in (".,", ",.")}
+NUMBER = re.compile("|".join(_FORMS.values()))
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
+
+
+def canonical(text: str) -> str:
+    """One spelling of what looks the same: accents joined to their letters, and plain spaces."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def clean(records: Records, options: Options, typed: bool) -> Records:
     """`typed` values are text as people type it. The others, from JSON or a frame, are exact."""
-    if records.spelt and not options.numeric and _need_folding(_seen(records), options):
+    labels, declared = records.labels.map(label_of), options.declared
+    seen = set(filter(None, labels.values.values())) - declared
+    if records.spelt and not options.numeric and fasta.need_folding(seen | declared):
         return fasta.fold_letters(records, options)
-    records = records.replace(labels=records.labels.map(label_of))
-    records = _mark_missing(_unify_accents(records, options) if typed else records, options, typed)
+    asked = set(map(label_of, options.missing))
+    missing = seen & (asked | BLANKS if typed else asked)
+    records, seen = records.noting_missing(missing), seen - missing
+    codes = seen and not declared and all(re.fullmatch("[A-Z]{2}", label) for label in seen)
+    if "NA" in missing - asked and codes:
+        raise ValueError(f"NA could be a code like {min(seen)}. Add it to --alphabet or --missing.")
+    names = {label: canonical(label) if typed else label for label in seen}
+    if not options.numeric:
+        names |= {} if records.spelt else _whole_numbers(seen - records.exact)
+        names = _unify_case(names, options, loose=typed and not records.spelt)
+    names |= {label: label for label in declared}
+    records = records.replace(labels=labels.map(names.get))
     if options.numeric:
         cure = "Correct it, or list it under --missing."
         numbers = parse_numbers(records.labels, options.decimal if typed else ".", "the data", cure)
-        if options.bin_width is not None:
-            return bin_events(records, numbers, options.bin_width)
-        records = cut(records, numbers, options.breaks or (), options.labels)
-    elif not records.spelt or options.case is not None:
-        records = _unify_case(_unify_numbers(records, options), options, typed)
-    return records.replace(labels=records.labels.map(lambda label: label or options.missing_as))
+        width = options.bin_width
+        records = _bin_events(records, numbers, width) if width else _cut(records, numbers, options)
+    filled = records.labels.map(lambda label: options.missing_as if label is None else label)
+    return records.replace(labels=filled)
 
 
-def _need_folding(characters: set[str], options: Options) -> bool:
-    """Whether these are bases, and not already just the four in one case."""
-    mixed = any(map(str.isupper, characters)) and any(map(str.islower, characters))
-    untidy = mixed or bool(characters & set("Nn-") or options.declared)
-    return untidy and fasta.are_bases(characters)
-
-
-def _seen(records: Records) -> set[str]:
-    return set(filter(None, records.labels.values.values()))
-
-
-def _renamed(records: Records, names: Mapping[str, str | None]) -> Records:
-    return records.replace(labels=records.labels.map(lambda label: names.get(label, label)))
-
-
-def _unify_accents(records: Records, options: Options) -> Records:
-    declared = {canonical(label): label for label in options.declared}
-    plain = {label: canonical(label) for label in _seen(records) - options.declared}
-    return _renamed(records, {label: declared.get(name, name) for label, name in plain.items()})
-
-
-def _mark_missing(records: Records, options: Options, typed: bool) -> Records:
-    seen = _seen(records)
-    asked = {label_of(value) for value in options.missing}
-    missing = (seen & (asked | MISSING if typed else asked)) - options.declared
-    others = seen - missing
-    codes = others and all(re.fullmatch("[A-Z]{2}", label) for label in others)
-    if "NA" in missing - asked and codes and not options.declared:
-        raise ValueError(
-            f"NA could be a code like {min(others)} or a missing value. List it under --alphabet "
-            "or under --missing."
-        )
-    return _renamed(records, dict.fromkeys(missing)).noting_missing(missing)
-
-
-def _unify_numbers(records: Records, options: Options) -> Records:
+def _whole_numbers(labels: set[str]) -> dict[str, str]:
     """Read 1.0 as 1, as a column with blanks is often written, and refuse true fractions."""
-    seen = _seen(records) - options.declared - records.exact
-    numbers = set(filter(WRITTEN_NUMBER.fullmatch, seen))
-    if len(numbers) < len(seen) and len(numbers) <= 0.9 * len(seen):
-        return records
     names = {}
-    for label in sorted(numbers, key=len):
+    for label in sorted(filter(NUMBER.fullmatch, labels), key=len):
         if whole := _WHOLE.fullmatch(label):
             names[label] = whole[1]
         elif re.fullmatch(r"-?[0-9]\.[0-9]+e[-+][0-9]+", label) and float(label).is_integer():
@@ -81,24 +63,23 @@ def _unify_numbers(records: Records, options: Options) -> Records:
         elif re.search("[.,]", label):
             raise ValueError(
                 f"The data hold the fraction {label}. Cut numbers into classes with --breaks, bin "
-                "times of events with --bin-width, or declare the labels with --alphabet."
+                "times of events with --bin-width, or give --alphabet or --split."
             )
-    plain = {
-        _WHOLE.sub(r"\1", label): label for label in options.declared if _WHOLE.fullmatch(label)
-    }
-    return _renamed(records, {label: plain.get(name, name) for label, name in names.items()})
+    return names
 
 
-def _unify_case(records: Records, options: Options, typed: bool) -> Records:
-    seen = _seen(records) - options.declared
-    if options.case is not None or not typed:
-        return _renamed(records, {label: options.fold(label) for label in seen})
-    if not options.declared:
-        check_case(seen, "labels")
-        return records
-    spellings = Counter(label.casefold() for label in options.declared)
-    folded = {d.casefold(): d for d in options.declared if spellings[d.casefold()] == 1}
-    return _renamed(records, {label: folded.get(label.casefold(), label) for label in seen})
+def _unify_case(names: dict[str, str], options: Options, loose: bool) -> dict[str, str]:
+    """Each name as --case or a declared label spells it. `loose` case may be a slip."""
+
+    def key(name: str) -> str:
+        return _WHOLE.sub(r"\1", canonical(name).casefold() if loose and not options.case else name)
+
+    if loose and not (options.case or options.declared):
+        check_case(set(names.values()), "labels")
+    spellings = Counter(map(key, options.declared))
+    known = {key(label): label for label in options.declared if spellings[key(label)] == 1}
+    names = {label: options.fold(name) for label, name in names.items()}
+    return {label: known.get(key(name), name) for label, name in names.items()} if known else names
 
 
 def check_case(names: Set[str], what: str) -> None:
@@ -110,3 +91,51 @@ def check_case(names: Set[str], what: str) -> None:
                 f"The {what} {first!r:.40} and {name!r:.40} differ only in letter case. Give "
                 "--case lower or --case upper to merge them, or --case keep."
             )
+
+
+def parse_numbers(
+    cells: Coded, decimal: str | None, where: str, cure: str = "Correct it."
+) -> np.ndarray:
+    """Floats, with NaN for each blank. `where` says in a message what the cells are."""
+    written = [t for t in cells.values.values() if t and t.lower().lstrip("+-") != "inf"]
+    marks = [m for m in decimal or ".," if all(map(re.compile(_FORMS[m]).fullmatch, written))]
+    if not marks and (odd := next((t for t in written if not NUMBER.fullmatch(t)), None)):
+        raise ValueError(f"{odd[:40]!r} in {where} is not a number. {cure}")
+    marked = [text for text in written if "," in text or "." in text] if len(marks) != 1 else []
+    if not marks or (marked and not all("." in text for text in written)):
+        odd = next((t for t in marked if not re.fullmatch(_FORMS[decimal or "."], t)), marked[0])
+        raise ValueError(
+            f"The mark in {odd[:40]!r}, in {where}, could set off decimals or thousands. Write "
+            "every number in one way, and name the decimal mark: --decimal . or --decimal ,"
+        )
+    plain = dict.fromkeys(map(ord, ".,'\u2019 \xa0\u202f")) | {ord(marks[0]): ".", 0x2212: "-"}
+    return cells.map(lambda text: float((text or "nan").translate(plain))).to_array(float)
+
+
+def _cut(records: Records, numbers: np.ndarray, options: Options) -> Records:
+    """Every class is in the alphabet, even an empty one, so that a model can score new data."""
+    breaks = options.breaks
+    names = list(map(str, range(len(breaks) + 1) if options.labels is None else options.labels))
+    classes = np.where(np.isnan(numbers), -1, np.searchsorted(breaks, numbers, side="left"))
+    if (classes < 0).all():
+        raise ValueError("The data hold no numbers to cut into classes.")
+    coded = Coded(dict.fromkeys([-1] * bool(classes.min() < 0)) | dict(enumerate(names)), classes)
+    bounds = [f"{name}: up to {edge:g}" for name, edge in zip(names, breaks, strict=False)]
+    note = f"classes {', '.join(bounds)}, {names[-1]}: above"
+    return records.replace(labels=coded, order=list(dict.fromkeys(names))).noting(note)
+
+
+def _bin_events(records: Records, times: np.ndarray, width: float) -> Records:
+    """Bin i is [i * width, (i + 1) * width). A record runs from its first event to its last."""
+    record = np.repeat(np.arange(len(records.lengths)), records.lengths)[np.isfinite(times)]
+    bins = np.floor(np.round(times[np.isfinite(times)] / width, 6))  # 0.3 / 0.1 is just under 3
+    first, last = np.full((2, len(records.lengths)), [[np.inf], [-np.inf]])
+    np.minimum.at(first, record, bins)
+    np.maximum.at(last, record, bins)
+    lengths = np.maximum(last - first + 1, 0)
+    check_limit(lengths.sum(), "bins", "Give a wider --bin-width, in the unit of the times.")
+    train = np.zeros(int(lengths.sum()), np.uint8)
+    train[((np.cumsum(lengths) - lengths)[record] + bins - first[record]).astype(np.int64)] = 1
+    shared = len(bins) - np.count_nonzero(train)
+    note = f"events in bins of {width:g}" + (f", {shared:,} in a bin already filled" * bool(shared))
+    return records.replace(labels=Coded.of(train), lengths=lengths.astype(np.int64)).noting(note)

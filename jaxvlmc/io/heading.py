@@ -2,276 +2,222 @@
 
 import contextlib
 import csv
-import dataclasses
+import functools
 import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple
 
-from jaxvlmc.io.numerals import WRITTEN_NUMBER
-from jaxvlmc.io.options import MISSING, Options
-from jaxvlmc.io.roles import normalize, role_of
-from jaxvlmc.io.spelling import spell_records
+from jaxvlmc.data.spelling import are_spelt
+from jaxvlmc.io.cleaning import NUMBER
+from jaxvlmc.io.options import BLANKS, CHARS, Options
+from jaxvlmc.io.roles import SYMBOLS, normalize, role_of
 
-_HEAD = 100_000  # characters examined
-_MOST_TITLES = 20
-_DELIMITERS = "\t;,|"
-_Row = list[str]
-_T = TypeVar("_T")
+_HEAD, _ROWS, _CELLS = 5 * 10**6, 300, 200  # how much is examined
+_ONE_COLUMN = "\x1f"
+_NO_WORD = re.compile(r"[-+0-9.,:/ TZe]*[0-9][-+0-9.,:/ TZe]*|.?|[ACGTUN-]+|[acgtun-]{5,}")
+_shape = functools.partial(re.compile("[0-9]+([.,][0-9]+)?").sub, "0")
 
 
-@dataclasses.dataclass(frozen=True)
-class Heading:
+class Heading(NamedTuple):
     """The data begin at the character `start`. Without a `delimiter` they are plain text."""
 
     start: int
     delimiter: str | None
     names: list[str] | None
-    notes: list[str]
+    note: str
 
 
-def find_heading(content: str, options: Options, kind: str | None, named_table: bool) -> Heading:
-    """Examine the first lines. `named_table` says that the file is called .csv or .tsv."""
-    head = _head(content)
-    tabular = kind == "table" or (kind is None and named_table)
-    delimiter = None if kind == "text" else _find_delimiter(head, options, tabular)
-    rows, ends = _rows(head, delimiter)
-    if delimiter is not None:
-        first, header = _first_of_table(rows, options)
-        if not (header or tabular or _is_grid(rows[first:])) or _is_one_list(rows, first):
-            return find_heading(content, options, "text", named_table)
-    else:
-        first, header = _first_of_column([row[0] for row in rows], options, tabular)
-        if kind == "table" or (tabular and header):
-            delimiter = "\t"
-    titles = [" ".join(filter(None, row)) for row in rows[: first - bool(header and delimiter)]]
-    notes = [f"skipped {titles[0][:40]!r}" + _and_more(len(titles) - 1)] if titles else []
-    names = rows[first - 1] if header else None
-    return Heading(ends[first - 1] if first else 0, delimiter, names, notes)
+def find_heading(content: str, options: Options, tabular: bool) -> Heading:
+    """Examine the first lines. `tabular` says that the file is called .csv or the like."""
+    required = options.format == "table"
+    if len(content) > _HEAD and content.find("\n", 0, _HEAD) < 0 and not required:
+        return Heading(0, None, None, "")
+    size = 100_000 if content.count("\n", 0, 100_000) > 3 else _HEAD  # past a very wide header
+    head = content[:size]
+    marks = [mark for mark in "\t;,| " if mark in head and (required or mark != options.split)]
+    grids = {mark: _rows(head, mark) for mark in marks if options.format != "text"}
+    grids = {mark: grid for mark, grid in grids.items() if any(len(r) > 1 for r in grid[0][-9:])}
+    headers = [h for mark in grids for h in _headers(grids[mark][0], mark, options, tabular)]
+    if headers and options.header is not False:
+        evidence, mark, index = max(headers, key=lambda header: header[0])
+        rows, ends = grids[mark]
+        if required and not any(evidence) and options.header is None:
+            raise _header_or_data(mark.join(rows[index]))
+        if any(evidence) or tabular or required or options.split is None:
+            names = _uncommented(rows[index], mark)
+            return Heading(ends[index], mark, names, _skipped(rows[:index]))
+    rows, ends = _rows(head, None)
+    first, headed = _first_line([row[0] for row in rows], content, ends, options, tabular)
+    start, note = ends[first - 1] if first else 0, _skipped(rows[:first])
+    for mark, (grid, stops) in grids.items():
+        body = [row for row, stop in zip(grid, stops, strict=True) if stop > start]
+        named = headed and any(not name.isdecimal() for name in options.named_columns)
+        split = body and len(body[0]) > 1 and not named
+        if split and (required or (options.split is None and _has_columns(body, mark, options))):
+            return Heading(start, mark, None, note)
+    if required or (headed and tabular and options.format != "text"):
+        names = rows[first - 1] if headed else None
+        return Heading(start, _ONE_COLUMN, names, _skipped(rows[: first - headed]))
+    return Heading(start, None, None, note)
 
 
-def _head(content: str) -> str:
-    """The beginning, which reaches past a header even if that names many thousands of columns."""
-    cells = re.split("[\t;,]", content[: _HEAD // 10])[:-1]
-    if len(cells) == len(set(cells)) > 100:
-        return "\n".join(content[: 50 * _HEAD].split("\n")[:10])
-    return content[:_HEAD]
-
-
-def _and_more(count: int) -> str:
-    return f" and {count} more above the data" if count else " above the data"
-
-
-def _rows(head: str, delimiter: str | None) -> tuple[list[_Row], list[int]]:
-    """The rows that hold something, and where each ends."""
-    lines = io.StringIO(head)
+def _rows(head: str, delimiter: str | None) -> tuple[list[list[str]], list[int]]:
+    """The first rows that hold something, and where each ends."""
+    lines, rows, ends = io.StringIO(head), [], []
     if delimiter is None:
-        reader = ([re.sub(r'^\s*"([^"]*)"\s*$', r"\1", line)] for line in lines)
+        reader = ([re.sub(r'^\s*"([^"]*)"\s*$', r"\1", line[:10_000])] for line in lines)
     else:
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows, ends = [], []
+        trimmed = map(str.strip, lines) if delimiter == " " else lines
+        reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True)
     with contextlib.suppress(csv.Error):  # a huge field: this is not the file's delimiter
-        for row in itertools.islice(reader, 5000):
-            if any(cells := [cell.strip() for cell in row]):
-                rows.append(cells)
-                ends.append(lines.tell())
+        for row in itertools.islice(filter(lambda row: "".join(row).strip(), reader), _ROWS):
+            rows.append([cell.strip() for cell in row])
+            ends.append(lines.tell())
     return rows, ends
 
 
-def _find_delimiter(head: str, options: Options, tabular: bool) -> str | None:
-    """The one that gives the most rows one width, or None if the file has a single column."""
-    best, found = 0.0, None
-    for delimiter in _DELIMITERS + " ":
-        if delimiter not in head or (delimiter == options.split and not options.named_columns):
+def _skipped(rows: list[list[str]]) -> str:
+    more = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
+    return f"skipped {' '.join(rows[0]).strip()[:40]!r}{more} above the data" if rows else ""
+
+
+def _header_or_data(line: str) -> ValueError:
+    cure = "Give --header or --no-header, or name the header with --column."
+    return ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")
+
+
+def _uncommented(row: list[str], mark: str) -> list[str]:
+    return row[1:] if (row[0], mark) == ("#", " ") else [row[0].lstrip("# ") or row[0], *row[1:]]
+
+
+def _headers(rows: list[list[str]], mark: str, options: Options, tabular: bool) -> list[tuple]:
+    """The rows that could be the header, each as (evidence, mark, index).
+
+    The evidence is how many of its names were asked for, how many are known, and whether it is
+    plainly unlike the rows below. A row whose words recur down their columns is data.
+    """
+    asked = {normalize(name) for name in options.named_columns if not name.isdecimal()}
+    rows = [_uncommented(row, mark) or row for row in rows]
+    widths, rows = [sum(map(bool, row)) for row in rows], [row[:_CELLS] for row in rows]
+    anywhere = Counter(cell for row in rows for cell in row)
+    placed = Counter(pair for row in rows for pair in enumerate(row))
+    found, past_data = [], False
+    for index, row in enumerate(rows[: _ROWS // 3]):
+        below, copies = rows[index + 1 : index + 4], rows.count(row)
+        cells = [cell for cell in row if cell not in BLANKS]
+        words = {j: cell for j, cell in _words(row).items() if len(cell) > 1}
+        lacking = max(widths[index + 1 : index + 4], default=0) - widths[index]
+        wanted = len(asked & set(map(normalize, cells))) if asked else 0
+        known = sum(anywhere[word] == copies and bool(role_of(word)) for word in words.values())
+        title = lacking > (not row[0] or all(row)) and not wanted and known < 2  # R leaves one out
+        if title or row in rows[:index] or min(len(row), max(map(len, below), default=2)) < 2:
             continue
-        rows, _ = _rows(head, delimiter)
-        wide = [row for row in rows if len(row) > 1]
-        if len(rows) == 1 and not _names_columns(rows[0], options, tabular):
+        if past_data and not (wanted or known):
             continue
-        if 2 * len(wide) <= len(rows) or _one_named_column(rows, delimiter):
-            continue
-        if delimiter == " " and not any(_names_columns(row, options) for row in rows[:5]):
-            continue
-        regular = max(Counter(map(len, wide)).values()) / len(rows)
-        if regular > best + 0.1:
-            best, found = regular, delimiter
-    if found == "," and options.numeric and not tabular and options.decimal == ",":
-        return None
+        alike, unlike = _compared(row, below)
+        data = any(placed[pair] > (copies if known else 1) for pair in words.items())
+        data |= len(set(cells)) < len(cells) and known < 2
+        unlike &= lacking < 1 or not row[0]
+        fresh = not alike and lacking < 1 and all(anywhere[c] == 1 and c[1:] for c in cells)
+        if mark == " ":  # phrases have spaces too, so more is needed
+            unlike &= lacking == 0 and (known > 0 or not tabular)
+            known, fresh = known * (known > 1), False
+        if wanted or (known and not data and known + unlike > past_data):
+            found.append(((wanted, known, unlike), mark, index))
+        elif below and not past_data and (mark != " " or lacking == 0):
+            possible = options.header or (not data and (unlike or fresh))
+            found += [((0, 0, unlike), mark, index)] if possible else []
+        past_data |= data or alike
     return found
 
 
-def _one_named_column(rows: list[_Row], delimiter: str) -> bool:
-    """Whether the delimiter belongs to the cells of one column, as in "rain" above "0,5"."""
-    headed = any(len(row) == 1 and re.search(r"[^\W\d]", row[0]) for row in rows[:3])
-    body = [delimiter.join(row) for row in rows if len(row) > 1]
-    return headed and all(map(WRITTEN_NUMBER.fullmatch, body))
+def _words(row: list[str]) -> dict[int, str]:
+    return {j: cell for j, cell in enumerate(row) if not (cell in BLANKS or NUMBER.fullmatch(cell))}
 
 
-def _names_columns(row: _Row, options: Options, likely: bool = False) -> bool:
-    if len(set(row)) < len(row):
-        return False
-    asked = set(map(normalize, options.named_columns))
-    known = sum(normalize(cell) in asked or role_of(cell) is not None for cell in row)
-    return known >= (1 if likely else max(2, len(row) / 2) - len(asked))
+def _compared(row: list[str], below: list[list[str]]) -> tuple[bool, bool]:
+    """Whether some cell is written like those below it, and whether the row is plainly names."""
+    cells, words = {j: cell for j, cell in enumerate(row) if cell not in BLANKS}, _words(row)
+    under = {j: [r[j] for r in below if j < len(r) and r[j] not in BLANKS] for j in cells}
+    alike = {j for j, cell in cells.items() if _shape(cell) in map(_shape, under[j])}
+    above_numbers = any(under[j] and all(re.match(r"-?\d", c) for c in under[j]) for j in words)
+    numbered = len(set(map(_shape, words.values()))) < len(words)  # t1, t2
+    numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 9]
+    counts = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    years = counts and numbers[0] > 999 and alike.isdisjoint(words)
+    indexed = not row[0] and [r[0] for r in below] in (list("012"), list("123"))  # pandas and R
+    return bool(alike), years or indexed or (not alike and (above_numbers or numbered or counts))
 
 
-def _is_one_list(rows: list[_Row], first: int) -> bool:
-    """Whether the data are one line of symbols, with nothing above it wide enough to name them."""
-    *above, last = rows
-    repeats = len(above) == first and len(set(last)) < len(last)
-    return repeats and not (above and len(above[-1]) >= len(last))
-
-
-def _is_grid(rows: list[_Row]) -> bool:
-    return len(rows) > 2 and len(set(map(len, rows[:-1]))) == 1
-
-
-def _first_of_table(rows: list[_Row], options: Options) -> tuple[int, bool]:
-    """The index of the first row of data, and whether the row above it is a header."""
-    width = sorted(map(_filled, rows))[len(rows) // 2]
-    asked = {normalize(part) for name in options.named_columns for part in re.split("[:,]", name)}
-    asked = {name for name in asked if not name.isdigit()}
-    candidates, titles = [], 0
-    for index, row in enumerate(rows[:_MOST_TITLES]):
-        roles = sum(role_of(cell) is not None for cell in set(row))
-        below = _Columns([other for other in _below(rows, index) if other != row or not roles])
-        if titles == index < len(rows) - 1 and below.titled_by(row):
-            titles += 1
-        elif (is_asked := bool(asked & set(map(normalize, set(row))))) or below.headed_by(row):
-            if (below.values or roles) and row not in rows[:index]:
-                full = _filled(row) >= width
-                candidates.append((is_asked, full, roles, below.count_foreign(row), index))
-        elif _filled(row) >= width and (candidates or index >= titles + 3):
-            break
-    if candidates and options.header is not False:
-        is_asked, _, roles, _, index = max(candidates)
-        if is_asked or roles or all(map(_is_phrase, rows[titles:index])):
-            return index + 1, True
-    return titles + bool(options.header), bool(options.header)
-
-
-def _below(rows: Sequence[_T], index: int) -> Sequence[_T]:
-    """Rows to compare this one with: far enough down to be past any other title."""
-    return rows[max(index + 1, min(_MOST_TITLES, len(rows) // 2)) :]
-
-
-def _is_phrase(row: _Row) -> bool:
-    return bool(re.search(r"[^\W\d]{3}[ :]|^#", " ".join(row) + " " * (_filled(row) == 1)))
-
-
-def _filled(row: _Row) -> int:
-    return sum(map(bool, row))
-
-
-def _characters(strings: Sequence[str] | set[str]) -> set[str]:
-    return set(re.sub("[0-9]", "0", "".join(strings)))
-
-
-class _Columns:
-    """What the cells of each column look like, to tell a name from a value."""
-
-    def __init__(self, body: list[_Row]) -> None:
-        columns = [list(filter(None, cells)) for cells in itertools.zip_longest(*body)]
-        self.indexed = len(body) > 2 and len(set(columns[0])) == len(body)
-        self.values = set().union(*columns)
-        self.anywhere = _characters(self.values)
-        self.characters = [_characters(column) for column in columns]
-        self.closed = [len(column) >= 5 * len(set(column)) > 0 for column in columns]
-
-    def _foreign(self, index: int, cell: str) -> bool:
-        if cell in self.values:
-            return False
-        if index >= len(self.closed):
-            return not _characters([cell]) <= self.anywhere
-        return self.closed[index] or not _characters([cell]) <= self.characters[index]
-
-    def count_foreign(self, row: _Row) -> int:
-        return sum(self._foreign(index, cell) for index, cell in enumerate(row) if cell)
-
-    def headed_by(self, row: _Row) -> bool:
-        if self.indexed and not row[0]:  # how pandas and R head the column of row names
-            return True
-        cells = [(index, cell) for index, cell in enumerate(row) if cell]
-        new = {cell for _, cell in cells} - self.values
-        evidence = self.count_foreign(row)
-        evidence += 2 * sum(len(cell) > 1 and role_of(cell) is not None for cell in new)
-        numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 9]
-        counts_up = len(numbers) == len(row) - 1 > 1 and numbers == sorted(set(numbers))
-        steps = counts_up and numbers[-1] - numbers[0] == len(numbers) - 1
-        if steps and (not row[0] or new - {row[0]} or self._foreign(0, row[0])):
-            return True
-        return 2 * len({cell for _, cell in cells}) > len(cells) and 2 * evidence > len(cells)
-
-    def titled_by(self, row: _Row) -> bool:
-        first = next((j for j, characters in enumerate(self.characters) if characters), 0)
-        alone = (
-            _filled(row) == 1 and any(row[: first + 1]) and not _characters(row) <= self.anywhere
-        )
-        comment = row[0].startswith("#") and "#" not in self.anywhere and role_of(row[-1]) is None
-        return (alone and sum(map(bool, self.characters)) > 1) or comment
-
-
-def _first_of_column(lines: list[str], options: Options, tabular: bool) -> tuple[int, bool]:
-    """The same for a file whose lines have no columns."""
-    if options.header is False or len(lines) < 2:
+def _first_line(
+    lines: list[str], content: str, ends: list[int], options: Options, tabular: bool
+) -> tuple[int, bool]:
+    """How many lines stand above data that have no row of names, and whether the last is a name."""
+    if options.header is False:
         return 0, False
-    above = []
-    for index, line in enumerate(lines[: min(_MOST_TITLES, len(lines) - 1)]):
-        if not _is_label(line, _below(lines, index), options):
+    asked = {normalize(name) for name in options.named_columns if not name.isdecimal()}
+    tokens = [re.findall(r"[^\s,;|>\"-]+", line[:1000]) for line in lines]
+    late = set().union(*(tokens[-3:-1] if len(lines) > 3 else tokens[1:])) - BLANKS
+    coded, numbers = all(map(_NO_WORD.fullmatch, late)), all(map(NUMBER.fullmatch, late))
+    if found := [i for i, line in enumerate(lines[:20]) if normalize(line) in asked]:
+        return found[0] + 1, True
+    for index, line in enumerate(lines):
+        below, role = set().union(*tokens[index + 1 :]), role_of(line)
+        named = role in ("sequence", "symbol") or (role in SYMBOLS and line not in below)
+        if named and line not in options.declared:
+            return index + 1, True
+        if index + 1 == len(lines) or line in options.declared | BLANKS.union(options.missing):
             break
-        above.append(line)
-    body = lines[len(above) :]
-    named = [i for i, line in enumerate(above) if _is_name(line, options)]
-    named.sort(key=lambda i: normalize(above[i]) != normalize(options.column or ""))
-    words = [i for i, line in enumerate(above) if not _is_title(line, body)]
-    if tabular and len(words) > 1 and not (named or options.header):
-        raise ValueError(
-            f"The header could be {above[words[0]][:40]!r} or {above[words[1]][:40]!r}. Name it "
-            "with --column."
-        )
-    if named or (words and (tabular or options.header)):
-        return (named or words)[0] + 1, True
-    if words and _has_words(body):
-        raise ValueError(
-            f"The line {above[words[0]][:40]!r} could be a header or data. Give --header or "
-            "--no-header."
-        )
-    if options.header and not above:
-        return 1, True
-    return len(above), bool(above) and tabular and not above[-1].startswith("#")
+        words = [word for word in tokens[index] if not _NO_WORD.fullmatch(word)]
+        foreign = set(filter(str.isalpha, line)) - set("".join(below | options.declared))
+        cells = re.search(r"\t|[,;]\S", line)
+        phrase = len(set(words)) == len(words) > 1 and below.isdisjoint(words) and not cells
+        apart = ": " in line or content.startswith("\n", ends[index])
+        longest = len(words) > max(2, *map(len, tokens[index + 1 :])) and line[0].isupper()
+        comment = re.match("# |sep=", line) and "#" not in options.declared
+        above_name = role_of(lines[index + 1]) in SYMBOLS and lines.count(lines[index + 1]) == 1
+        if (
+            comment
+            or (above_name and line not in below)
+            or (phrase and (coded or apart or longest))
+        ):
+            continue
+        unlike = coded and len(foreign) > (not numbers) and not re.search(r"^\d|[\t,;].*\d", line)
+        series = line == "0" and tabular and not re.search("[0-9]", "".join(below))  # from pandas
+        if unlike or series or options.header:
+            return index + 1, True
+        lone = len(tokens[index]) == 1 and len(set(lines)) < len(lines)
+        once = words and all(map(str.isalpha, words)) and content.find(line, ends[index]) < 0
+        spelt = options.split == CHARS or are_spelt(lines[index + 1 :], options.alphabet)
+        if once and (lone or phrase) and not spelt:
+            if lone and tabular and content.count(lines[index + 1]) > 1:
+                return index + 1, True
+            raise _header_or_data(line)
+        break
+    else:
+        return len(lines), False
+    return index, False
 
 
-def _has_words(lines: Sequence[str]) -> bool:
-    cells = set(re.split(r"[\s,;]+", " ".join(set(lines)))) - MISSING
-    return any(re.search(r"[^\W\d]", c) and not WRITTEN_NUMBER.fullmatch(c) for c in cells)
-
-
-def _is_name(line: str, options: Options) -> bool:
-    return role_of(line) is not None or normalize(line) == normalize(options.column or "")
-
-
-def _is_title(line: str, body: list[str]) -> bool:
-    """Whether a line that is unlike the data is a phrase, and not a word."""
-    longest = max(len(other.split()) for other in body)
-    return line.startswith(("#", "sep=")) or 1 < len(line.split()) != longest or ":" in line
-
-
-def _is_label(line: str, body: Sequence[str], options: Options) -> bool:
-    """Whether a line is unlike the data below it."""
-    values = set(body)
-    if line in values or line in options.declared or line in MISSING:
+def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
+    """Whether rows without names have columns of their own kinds, and are not lists of symbols."""
+    rows = [row[:_CELLS] for row in rows if row[0] != "\\"]
+    lines = [mark.join(row) for row in rows]
+    lists = any((mark == " " and " > " in line) or line[:1] == "(" for line in lines)
+    if len(rows) < 2 or min(map(len, rows)) < 2 or lists:
         return False
-    characters = _characters(values) | _characters(list(options.declared))
-    if (len(line) > 1 and _is_name(line, options)) or (line[:1] == "#" and "#" not in characters):
+    if options.numeric:
+        decimals = options.decimal == mark and all(map(NUMBER.fullmatch, lines))
+        return len(set(map(len, rows))) == 1 and not decimals
+    columns = [set(column) - BLANKS for column in zip(*rows, strict=False)]
+    kinds = [{bool(re.search(r"\d", cell)) for cell in column} for column in columns]
+    if {True} in kinds and {False} in kinds:
         return True
-    if line == "0" and "0" not in characters:  # how pandas heads a Series without a name
-        return len(body) >= 5 * len(values)
-    letters = set(filter(str.isalpha, line.lower()))
-    new = letters - {character.lower() for character in characters}
-    if not _has_words(body):
-        return bool(new) and (" " in line or 2 * sum(map(str.isalpha, line)) >= len(line))
-    if len(body) >= 5 * len(values):
-        return bool(new or (len(letters) > 1 and not spell_records(body, None) and line.isalpha()))
-    return len(new) >= 3 and 2 * len(new) > len(letters) and 5 * len(line) < sum(map(len, body))
+    rest = {cell for row in rows for cell in row[1:]}
+    if all(re.fullmatch(r"\d+ -?\d+", f"{row[0]} {row[1]}") for row in rows):  # a count runs down
+        keys = [(int(row[0][:18]), int(row[1][:18])) for row in rows]
+        own = columns[0] - rest or columns[1] - {cell for row in rows for cell in row[2:]}
+        return len(rows) > 2 and keys == sorted(set(keys)) and bool(own)
+    return mark != " " and len(rows) > 2 and columns[0].isdisjoint(rest)

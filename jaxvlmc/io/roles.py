@@ -1,18 +1,37 @@
 """What the name of a column says about its part in the table."""
 
+import functools
 import re
+
+UNITS = ("year", "quarter", "month", "week", "date", "day", "period", "hour", "time", "minute")
+UNITS += ("second", "onset", "step")
+"""The parts of a time, from the coarsest to the finest."""
+
+SYMBOLS = ("sequence", "symbol", "event", "label")
+"""The roles of a column that holds the data."""
 
 _NAMES = {
     "id": "id ids identifier record subject person individual user visitor customer client patient"
-    " participant respondent case session animal bird file filename name station trial neuron",
-    "time": "time t date datetime timestamp day week month year step position pos order index"
-    " period wave age",
+    " participant respondent case session animal bird file filename name station trial neuron bout"
+    " caseconceptname recording speaker ticker night mouse",
     "weight": "weight weights count counts freq frequency n",
-    "state": "state states symbol symbols sequence sequences seq path paths song string value"
-    " values status event token tokens label class",
-    "remark": "remark remarks comment comments",
+    "sequence": "sequence sequences seq path paths song string dna rna protein journey",
+    "symbol": "state states symbol symbols token tokens stage weather",
+    "event": "event activity action page url syllable conceptname",
+    "label": "label class value values status",
+    "other": "remark remarks comment comments end stop offset duration sex gender quality flag",
+    "year": "year yr yyyy",
+    "month": "month mo",
+    "date": "date datetime timestamp yyyymmdd",
+    "day": "day doy dayofyear",
+    "period": "period wave age",
+    "hour": "hour hr",
+    "time": "time t clock timeofday",
+    "onset": "onset start begin starttime begintime",
+    "step": "step position pos order index epoch",
 }
-_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_ROLES = {unit: unit for unit in UNITS}
+_ROLES |= {name: role for role, names in _NAMES.items() for name in names.split()}
 
 
 def normalize(name: str) -> str:
@@ -20,13 +39,19 @@ def normalize(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name.casefold())) or name.strip()
 
 
+@functools.lru_cache(maxsize=1024)
 def role_of(name: str) -> str | None:
-    """One of "id", "time", "weight", "state" and "remark", or None if the name does not say."""
+    """A key of `_NAMES` or one of `UNITS`, or None if the name does not say."""
     bare = re.sub(r"\s*[(\[].*[)\]]$", "", name[:100].strip())  # a unit
-    words = normalize(re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", bare)).split()
+    text = normalize(re.sub(r"(?<=[a-z])(?=I[Dd]$|Time|Date)", " ", bare))
+    words = re.sub(r" (s|ms|sec|seconds|samples?|utc)$", "", text).split()
     if role := _ROLES.get("".join(words)):
-        return role
-    role = _ROLES.get(words[-1]) if len(words) == 2 else None
-    if words[-1:] == ["id"] and len(words) == 2:
-        return "state" if words[0] in ("state", "symbol", "token", "event") else "id"
-    return role if role == "time" and words[-1] in ("time", "date", "timestamp") else None
+        return None if role == "weight" and bare != name.strip() else role
+    if len(words) != 2:
+        return "id" if words[-2:] == ["station", "number"] else None
+    first, last = map(_ROLES.get, words)
+    if words[1] in ("id", "name", "type") and first in ("symbol", "event"):
+        return first
+    if last in ("time", "date") and len(words[1]) > 1:
+        return "other" if first == "other" else last
+    return "id" if words[1] == "id" or (first == "id" and last == "id") else None

@@ -1,34 +1,27 @@
 """Read sequences from a file: open it, tell its format, and hand it to that format's reader."""
 
-import contextlib
-import gzip
+import csv
+import dataclasses
 import io
+import lzma
 import os
+import re
 import sys
+import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
-from jaxvlmc.data.alphabet import Alphabet, as_alphabet
+from jaxvlmc.data.alphabet import Alphabet, label_of
 from jaxvlmc.data.containers import Frame, gather
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta, text
 from jaxvlmc.io.cleaning import clean
-from jaxvlmc.io.columns import table_records
 from jaxvlmc.io.heading import find_heading
-from jaxvlmc.io.options import Options
+from jaxvlmc.io.options import Options, check_limit
+from jaxvlmc.io.rows import table_records
 from jaxvlmc.io.tables import Table
-
-MAX_CHARACTERS = 10**9
-"""The longest file, once decompressed."""
-
-_BLOCK = 2**22
-_NOT_TEXT = (
-    "This is not text in the encoding {}. Give a text, CSV, FASTA or FASTQ file, gzipped or not: "
-    "save a spreadsheet as CSV UTF-8, or name the encoding, as in --encoding cp1252 or utf-16."
-)
 
 
 def read_sequences(
@@ -37,10 +30,12 @@ def read_sequences(
     *,
     format: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
     header: bool | None = None,
     column: str | None = None,
     id: str | None = None,
     time: str | None = None,
+    gaps: bool | None = None,
     weight: str | None = None,
     split: str | None = None,
     record_separator: str | None = None,
@@ -52,7 +47,7 @@ def read_sequences(
     decimal: str | None = None,
     bin_width: float | None = None,
 ) -> Dataset:
-    """Read FASTA, FASTQ, text, JSON lists or a table, gzipped or not.
+    """Read FASTA, FASTQ, text, JSON lists, a table or a workbook, compressed or not.
 
     The result's `layout` says how the file was read. Where two readings are plausible, a
     `ValueError` names the option that settles it: `--missing-as` there is `missing_as` here.
@@ -62,12 +57,14 @@ def read_sequences(
         alphabet: The labels, in order. A declared label is never read as missing.
         format: "fasta", "fastq", "text" or "table".
         encoding: By default, UTF-8.
+        sheet: The sheet of a workbook that has several.
         header: Whether the data begin with a row of names.
         column: The column of symbols, by name or number, or "FIRST:LAST" for a record per row.
-        id: The column that names each row's record, or "none".
-        time: The column that orders a record's rows, or "none" for the order of the file.
+        id: The column that names each row's record, "A,B" for two together, or "none".
+        time: The column that orders a record's rows, "A,B" for its parts, or "none".
+        gaps: Whether steps that the time skips are missing values.
         weight: The column of weights, "A,B" for a sum of columns, or "none".
-        split: How a line or cell divides: "chars", "space", "tab", a separator, or "none".
+        split: How a line or cell divides: "chars", "space", "tab", "pairs", a separator, or "none".
         record_separator: What ends a record in text, in place of the line's end.
         missing: Values that mean "missing", besides blanks, NA, NaN, N/A and NULL.
         missing_as: A label for missing values, which are otherwise gaps.
@@ -77,17 +74,17 @@ def read_sequences(
         decimal: The decimal mark, "." or ",".
         bin_width: Read times of events, and give 1 for each bin with an event and 0 otherwise.
     """
-    given: dict[str, Any] = {name: value for name, value in locals().items() if name != "path"}
-    given["alphabet"] = None if alphabet is None else as_alphabet(alphabet)
-    given["missing"] = [missing] if isinstance(missing, str) else missing
-    given["decimal"] = decimal or ("." if hasattr(path, "columns") else None)
-    options = Options(**given)
+    how = Options(**{name: value for name, value in locals().items() if name != "path"})
+    exact = dataclasses.replace(how, decimal=how.decimal or ".")
     if hasattr(path, "columns"):
-        records = clean(table_records(Table.of_frame(path), options), options, typed=False)
-        return Dataset.of(records, options.alphabet)
+        records = clean(table_records(Table.of_frame(path), exact), exact, typed=False)
+        return Dataset.of(records, how.alphabet)
     try:
-        records = parse(_load(path, encoding or "utf-8"), options, Path(path).suffixes)
-        return Dataset.of(records, options.alphabet)
+        if (data := _read_bytes(path)).startswith(b"PK\x03\x04"):
+            return Dataset.of(parse(_sheet_as_text(data, how.sheet), exact, ".tsv"), how.alphabet)
+        data = _decode(data, how.encoding or "utf-8")
+        name = re.sub(r"\.(gz|xz|bz2)$", "", os.fspath(path).lower())
+        return Dataset.of(parse(data, how, os.path.splitext(name)[1]), how.alphabet)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -101,16 +98,14 @@ def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
     try:
         return clean(table_records(Table.of_frame(frame), options), options, typed=False)
     except ValueError as error:
-        raise ValueError(
-            f"{error} In Python, options go to jaxvlmc.io.read_sequences(frame, column=...)."
-        ) from None
+        cure = "In Python, options go to jaxvlmc.io.read_sequences(frame, column=...)."
+        raise ValueError(f"{error} {cure}") from None
 
 
-def parse(content: str, options: Options, suffixes: Sequence[str] = ()) -> Records:
+def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
     if not content or content.isspace():
         raise ValueError("The file is empty.")
-    suffix = "".join([suffix.lower() for suffix in suffixes if suffix.lower() != ".gz"][-1:])
     kind = options.format or ("table" if options.named_columns else fasta.detect(content, suffix))
     if options.named_columns and kind != "table":
         raise ValueError(f"--column, --id, --time and --weight apply to tables, not to {kind}.")
@@ -118,48 +113,63 @@ def parse(content: str, options: Options, suffixes: Sequence[str] = ()) -> Recor
         return fasta.read(content, kind, options)
     if kind is None and (records := text.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
-    if kind is None and options.record_separator is not None:
-        kind = "text"
-    heading = find_heading(content, options, kind, suffix in (".csv", ".tsv", ".tab"))
-    body = content[heading.start :]
-    if heading.delimiter is None:
-        records = text.read(body, options)
+    check_limit(content.count("\n"), "lines")
+    options = dataclasses.replace(options, format=kind or (options.record_separator and "text"))
+    tabular = suffix in (".csv", ".tsv", ".tab")
+    start, delimiter, names, note = find_heading(content, options, tabular)
+    if delimiter is None:
+        records = text.read(content[start:], options)
     else:
-        records = table_records(Table.parse(body, heading.delimiter, heading.names), options)
-    if len(records.lengths) == 1 and len(heading.names or " ") == 1 and "\n\n" in body.strip():
+        records = table_records(Table.parse(content[start:], delimiter, names), options)
+    if len(records.lengths) == 1 and len(names or " ") == 1 and "\n\n" in content[start:].strip():
         records = records.noting("empty lines skipped")
-    return clean(records.noting(*heading.notes), options, typed=True)
+    return clean(records.noting(note), options, typed=True)
 
 
-def _load(path: str | os.PathLike[str], encoding: str) -> str:
-    blocks, size = [], 0
-    try:
-        with _open(path) as stream, io.TextIOWrapper(stream, encoding) as file:
-            while block := file.read(_BLOCK):
-                if "\0" in block:
-                    raise UnicodeError
-                blocks.append(block if blocks else block.removeprefix("\ufeff"))
-                if (size := size + len(block)) > MAX_CHARACTERS:
-                    raise _too_long()
-    except UnicodeError:
-        raise ValueError(_NOT_TEXT.format(encoding)) from None
-    except LookupError:
-        raise ValueError(f"--encoding {encoding} is not a known text encoding.") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"The gzip file is damaged or cut short ({error}).") from None
-    return "".join(blocks)
+def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+    from xopen import xopen
 
-
-@contextlib.contextmanager
-def _open(path: str | os.PathLike[str]) -> Iterator[Any]:
-    source = sys.stdin.fileno() if os.fspath(path) == "-" else path
+    source, data = sys.stdin.fileno() if os.fspath(path) == "-" else path, io.BytesIO()
     with open(source, "rb", closefd=source is path) as file:
-        if os.fstat(file.fileno()).st_size > MAX_CHARACTERS:
-            raise _too_long()
-        yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+        check_limit(os.fstat(file.fileno()).st_size, "characters")
+        try:  # opened by number, so that xopen goes by the content and not by the name
+            with open(file.fileno(), "rb", closefd=False) as raw, xopen(raw, "rb", threads=0) as f:
+                while data.write(f.read(2**22)):
+                    check_limit(data.tell(), "characters")
+        except (EOFError, OSError, ImportError, zlib.error, lzma.LZMAError) as error:
+            raise ValueError(f"The compressed file is damaged or cut short ({error}).") from None
+    return data.getvalue()
 
 
-def _too_long() -> ValueError:
-    return ValueError(
-        f"The file holds more than {MAX_CHARACTERS:,} characters, which is the limit. Use a part."
-    )
+def _decode(data: bytes, encoding: str) -> str:
+    try:
+        if "\0" in (content := io.TextIOWrapper(io.BytesIO(data), encoding).read()):
+            raise UnicodeError
+    except (UnicodeError, LookupError):
+        raise ValueError(
+            f"This is not text in the encoding {encoding}. Give a text, CSV, .xlsx, FASTA or FASTQ "
+            "file, or name a known encoding, as in --encoding cp1252 or utf-16."
+        ) from None
+    return content.removeprefix("\ufeff")
+
+
+def _sheet_as_text(data: bytes, name: str | None) -> str:
+    import openpyxl
+
+    lines, cells = io.StringIO(), 0
+    try:
+        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        check_limit(sum(part.file_size for part in parts), "characters")
+        book: Any = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        filled = [sheet for sheet in book.worksheets if any(True for _ in sheet.values)]
+        sheets = [s for s in filled if name is None or s.title.casefold() == name.casefold()]
+        if len(sheets) != 1:
+            raise ValueError(f"Give --sheet one of the sheets {[s.title for s in filled]}.")
+        sheets[0].reset_dimensions()  # some programs record them wrongly
+        writer = csv.writer(lines, delimiter="\t", lineterminator="\n")
+        for row in sheets[0].values:
+            check_limit(cells := cells + len(row) + 1, "cells")
+            writer.writerow([label_of(value) or "" for value in row] or [""])
+    except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError) as error:
+        raise ValueError(f"This is not a sound .xlsx workbook ({error}). Save it as CSV.") from None
+    return re.sub(r'(?<=\n)(""\n)++\Z', "", lines.getvalue())  # empty rows at the end are no data

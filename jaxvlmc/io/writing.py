@@ -1,6 +1,7 @@
-"""Write a sequence so that `read_sequences` reads it back exactly."""
+"""Write a sequence so that `read_sequences` reads it back exactly, and tables of results."""
 
 import json
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 from jaxvlmc.base.text import printable
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.io.atomic import write_atomically
+from jaxvlmc.io.cleaning import NUMBER
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse
-from jaxvlmc.io.spelling import SAMPLE
+from jaxvlmc.io.text import HEAD
 
 _SYMBOLS_PER_WRITE = 2**20
 
@@ -50,8 +53,8 @@ def _reads_back(records: list[np.ndarray], alphabet: Alphabet, separator: str) -
     """Try the reader on as much as it examines to choose a reading, and on every label."""
     if any(printable(label) != label for label in alphabet):
         return False
-    kept = int(np.searchsorted(np.cumsum([len(record) for record in records]), 4 * SAMPLE)) + 1
-    probe = [record[: 4 * SAMPLE] for record in records[:kept]]
+    kept = int(np.searchsorted(np.cumsum([len(record) for record in records]), 20 * HEAD)) + 1
+    probe = [record[: 20 * HEAD] for record in records[:kept]]
     if sum(map(len, probe)) < sum(map(len, records)):
         lowest = -any((record < 0).any() for record in records)
         probe[-1] = np.r_[probe[-1], lowest : len(alphabet)]
@@ -67,3 +70,22 @@ def _read(text: str, alphabet: Alphabet | None) -> list[list[str | None]] | None
     except ValueError:
         return None
     return [dataset.alphabet.decode(record) for record in dataset.records]
+
+
+def write_csv(frame: Any, path: str | os.PathLike[str]) -> None:
+    """Write a DataFrame, without its index, atomically.
+
+    Control characters are spelt out, and text that a spreadsheet would run as a formula, such as
+    `=1+1`, gets a leading apostrophe.
+    """
+    safe = frame.set_axis([_as_text(name) for name in frame.columns], axis="columns")
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "iufbmM":
+            safe.isetitem(j, frame.iloc[:, j].astype(object).map(_as_text))
+    write_atomically(path, safe.to_csv(index=False, lineterminator="\r\n").encode())
+
+
+def _as_text(value: Any) -> Any:
+    if not isinstance(value, str) or NUMBER.fullmatch(value):
+        return value
+    return "'" * value.lstrip().startswith(tuple("=+-@")) + printable(value)

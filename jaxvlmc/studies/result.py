@@ -103,7 +103,7 @@ class StudyResult:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `to_frame`, with each row's source, estimator, key and versions."""
-        from jaxvlmc.io.tables import write_csv
+        from jaxvlmc.io.writing import write_csv
 
         settings, frame = self.settings, self.to_frame()
         for axis in ("source", "estimator"):

@@ -48,6 +48,15 @@ def test_new_data_keep_the_columns_of_the_model(run, folder):
     assert "'d' at position 2" in run("score", "abc.json", "new.txt").err
 
 
+def test_no_control_character_or_formula_in_a_name_reaches_the_csv(run, folder):
+    names = ["\x1b[2Jclear", "bell\x07\x9b", "\t=1+1", "two\nlines", "@SUM(A1)"]
+    pd.DataFrame({"id": names, "sequence": "0010100"}).to_csv("names.csv", index=False)
+    assert run("score", "comb.json", "names.csv", "-o", "out.csv").status == 0
+    saved = pd.read_csv("out.csv")["record"].tolist()
+    assert saved == [r"\x1b[2Jclear", r"bell\x07\x9b", "'=1+1", r"two\nlines", "'@SUM(A1)"]
+    assert all(line.isprintable() for line in (folder / "out.csv").read_text().split("\n"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -1,12 +1,17 @@
+import bz2
+import datetime
 import gzip
+import io
+import lzma
 import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pytest
 
 import jaxvlmc as jv
-from jaxvlmc.io import options, sequences
+from jaxvlmc.io import options
 
 RNG = np.random.default_rng(0)
 BITS = "".join(RNG.choice(list("01"), 200))
@@ -77,7 +82,7 @@ def test_long_strings_of_characters(read):
     assert read(f"{BITS[:90]} {BITS[90:]}\n") == [BITS]
     assert read(f"{BITS[:90]}>{BITS[90:150]} {BITS[150:]}\n") == [BITS[:90], BITS[90:]]
     assert read(f">{BITS[:90]}\n>{BITS[90:]}\n") == [BITS[:90], BITS[90:]]
-    assert read("ab\nba/b\na", record_separator="/") == ["abba", "ba"]
+    assert read("abab\nba/b\na", record_separator="/") == ["ababba", "ba"]
 
 
 def test_wrapped_lines_are_one_record(read):
@@ -146,7 +151,7 @@ def test_thousands_and_decimal_marks(read):
 
 def test_event_times_are_binned(read):
     assert read("0.1 0.3 0.35 0.6\n2.0 2.2\n", bin_width=0.1) == ["101001", "101"]
-    with pytest.raises(ValueError, match="bins, and the limit"):
+    with pytest.raises(ValueError, match="bins or more, and the limit"):
         read("0 1e6", bin_width=1e-6)
 
 
@@ -161,6 +166,9 @@ FASTQ = "@a first\nACgtNAC\n+\n@IIIIII\n@b\nTRT\n+\n>II\n"
         FASTQ,
         gzipped(FASTA.encode()),
         gzipped(FASTQ.encode()),
+        lzma.compress(FASTA.encode()),
+        bz2.compress(FASTQ.encode()),
+        "Plate 4\n" + FASTA,
         "\ufeff\n" + FASTA.replace("\n", " \r\n\r\n"),
         "\ufeff\n" + FASTQ.replace("\n@b", "\n\n@b").replace("\n", "\r\n") + "\r\n",
         "; an old comment\n" + FASTA.replace("first", "é"),
@@ -211,8 +219,13 @@ def test_one_record_can_be_chosen(load):
         (RNG.bytes(500), {}, "not text"),
         (bytes(100), {}, "not text"),
         ("0101".encode("utf-16"), {}, "--encoding"),
-        ("0101", {"encoding": "klingon"}, "not a known text encoding"),
+        ("0101", {"encoding": "klingon"}, "name a known encoding"),
         (gzipped(BITS.encode())[:-9], {}, "damaged or cut short"),
+        (lzma.compress(BITS.encode())[:-9], {}, "damaged or cut short"),
+        (b"PK\x03\x04 cut short", {}, "not a sound .xlsx"),
+        ("CLUSTAL W (1.83) multiple sequence alignment\n\na ACGT\n", {}, "Clustal.*FASTA"),
+        (">a\n" + "ACGT" * 5 + "E\n", {}, r"look like bases but hold \['E'\]"),
+        ('id,seq\n1,"(a,99999999999)"\n', {}, "the limit is"),
         (FASTQ[:-3], {}, "FASTQ file at line"),
         (">a\n" + "ACGT" * 10 + "1\n", {}, r"look like bases but hold \['1'\]"),
         ("[1, 2", {}, "not valid"),
@@ -229,15 +242,35 @@ def test_refusals(read, content, options, message):
         read(content, **options)
 
 
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def test_workbooks(read):
+    days = [[datetime.date(2024, 1, day), rain] for day, rain in [(2, 1.234), (1, 0), (4, 9)]]
+    rows = [["Rain at Leeds"], [], ["Date", "Rain"], *days]
+    assert read(workbook(a=rows), "a.xlsx", breaks=[0, 2]) == ["01.2"]
+    two = workbook(a=rows, Songs=[["state"], [1], [None], [2.0]])
+    with pytest.raises(ValueError, match=r"--sheet.*'a', 'Songs'"):
+        read(two, "a.xlsx")
+    assert read(two, "a.xlsx", sheet="songs") == ["1.2"]
+
+
 def test_another_encoding_can_be_named(read):
     assert read("été hiver été".encode("cp1252"), encoding="cp1252") == ["été/hiver/été"]
 
 
 def test_limits(read, monkeypatch):
-    monkeypatch.setattr(sequences, "MAX_CHARACTERS", 1000)
-    monkeypatch.setattr(options, "MAX_PIECES", 100)
+    for what in options.LIMITS:
+        monkeypatch.setitem(options.LIMITS, what, 1000 if what == "characters" else 100)
     for content in (BITS * 6, gzipped(BITS.encode() * 6)):
-        with pytest.raises(ValueError, match="more than 1,000 characters"):
+        with pytest.raises(ValueError, match="characters or more, and the limit is 1,000"):
             read(content)
     for text in (" ".join(BITS), "\n".join(BITS), "id,state\n" + "a,0\n" * 60):
         with pytest.raises(ValueError, match="the limit is 100"):

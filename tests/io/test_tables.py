@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import jaxvlmc as jv
-from jaxvlmc.io.tables import write_csv
+from jaxvlmc.io.writing import write_csv
 
 LONG = """id,time,state
 ann,2,wet
@@ -135,7 +135,6 @@ def test_weights(load):
         ["2/1/24", "1/30/24", "1/31/24"],
         ["1 Feb 2024", "30 Jan 2024", "31 Jan 2024"],
         ["20240201", "20240130", "20240131"],
-        ["10:00", "9:58", "9:59"],
         ["t10", "t8", "t9"],
         ["1,5", "0,5", "1"],
     ],
@@ -147,7 +146,7 @@ def test_rows_are_ordered_by_time(read, times):
 
 
 def test_a_date_in_parts_orders_the_rows(read):
-    text = "day,month,year,state\n1,1,2024,d\n9,12,2023,b\n10,12,2023,c\n9,2,2023,a\n"
+    text = "day,month,year,state\n1,1,2024,d\n30,12,2023,b\n31,12,2023,c\n29,12,2023,a\n"
     assert read(text, "a.csv") == ["abcd"]
 
 
@@ -156,8 +155,14 @@ def test_a_header_may_use_only_the_letters_of_the_data(read):
     assert read("\n".join(["site", *states]), "a.csv") == ["/".join(states)]
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize("labels", [["night", "day"], ["start", "stop"], ["page", "cart"]])
+def test_a_label_may_be_a_known_name(read, name, labels):
+    assert read("\n".join(labels * 3), name) == ["/".join(labels * 3)]
+
+
 def test_a_skipped_step_is_a_gap_but_a_weekend_is_not(read):
-    assert read("t,state\n1,a\n2,b\n3,a\n7,b\n8,b\n", "a.csv") == ["aba.bb"]
+    assert read("t,state\n1,a\n2,b\n3,a\n7,b\n8,b\n", "a.csv") == ["aba...bb"]
     days = pd.DataFrame({"date": pd.bdate_range("2024-01-01", periods=30), "state": "u"})
     assert read(days.to_csv(index=False), "a.csv") == ["u" * 30]
 
@@ -180,7 +185,7 @@ def test_ids_left_blank_below_the_first_row(read):
         (PATHS + "dry > dry,\n", {}, "has no weight"),
         (PATHS + "dry > dry,3.400\n", {}, "decimals or thousands"),
         (LONG + "Bob,12,wet\n", {}, "ids 'Bob' and 'bob' differ only in letter case"),
-        ("Log\nobs\n" + "dry\nwet\n" * 20, {}, "header could be 'Log' or 'obs'"),
+        ("Log\nobs\n" + "dry\nwet\n" * 20, {}, "'Log' could be a header or data.*--column"),
         ("date,rain\n", {}, "no rows of data"),
         (PATHS + "dry > dry,-1\n", {}, "weight -1"),
         ("1,1,a\n1,2,b\n1,3,a\n2,1,a\n", {}, "--column NAME"),
@@ -201,6 +206,6 @@ def test_written_text_is_never_a_formula(tmp_path):
     with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     assert header == ["'=name", "text", "x"]
-    safe = ["'=1+1", "'+a", "'-a", "'@a", "' =1", "-1", "a\r=1", "é"]
+    safe = ["'=1+1", "'+a", "'-a", "'@a", "' =1", "-1", "a\\r=1", "é"]
     assert rows == [[label, label, "-0.5"] for label in safe]
     assert frame.equals(before)

@@ -18,7 +18,7 @@ def written(records, labels):
 
 
 def test_the_plainest_form_is_used():
-    assert written([[0, 1, 1], [1, 0]], "ab") == "abb\nba\n"
+    assert written([[0, 1, 1, 0], [1, 0]], "ab") == "abba\nba\n"
     assert written([[0, -1, 1]], "ab") == "a NA b\n"
     assert written([[0, 1, 1]], ["dry", "wet"]) == "dry wet wet\n"
     assert written([[0, 1, 1]], ["ad", "web shop"]) == "ad > web shop > web shop\n"

@@ -1,0 +1,217 @@
+"""Decide how a table is read, from the options, the header and the shape.
+
+No rule looks at a proportion or at the number of rows. Where two readings remain, the error names
+the option that settles it.
+"""
+
+import dataclasses
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from jaxvlmc.io.options import NONE, Options
+from jaxvlmc.io.roles import SYMBOLS, UNITS, normalize, role_of
+from jaxvlmc.io.tables import Table
+from jaxvlmc.io.text import HEAD, choose_split, unclear_split
+
+_STEP = re.compile(
+    r"|[tvxsapyw]|time|step|state|status|day|week|month|year|wave|age|period|pos|position|event"
+    r"|visit|obs|symbol"
+)
+_MONTH = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?")
+_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
+_RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
+_TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
+_BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|species|song|height|bmi|mass|wing")
+_Roles = dict[int, str | None]
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """The part that each column plays, by its index.
+
+    Attributes:
+        split: How a cell divides into symbols, or NONE if it is one.
+        events: Whether the rows are events, between which no step is missing.
+    """
+
+    symbols: tuple[int, ...]
+    split: str
+    id: tuple[int, ...]
+    time: tuple[int, ...]
+    weight: tuple[int, ...]
+    events: bool = False
+
+    @property
+    def long(self) -> bool:
+        """Whether each row is one symbol. Otherwise it is a record."""
+        return len(self.symbols) == 1 and self.split == NONE
+
+
+def decide(table: Table, options: Options) -> Layout:
+    """The layout of a table. An option that is given always wins."""
+    given = {name: _named(table, getattr(options, name), name) for name in ("id", "time", "weight")}
+    roles = dict(enumerate(map(role_of, table.names))) if table.headed else _unnamed_roles(table)
+    taken = {j for columns in given.values() for j in columns}
+    roles = {j: role for j, role in roles.items() if j not in taken}
+    symbols = _range(table, options.column) if options.column else _symbols(table, roles, options)
+    kind = roles.get(symbols[0])
+    roles = {j: role for j, role in roles.items() if j not in symbols}
+    ids = given["id"] if options.id else tuple(j for j in roles if roles[j] == "id")
+    times = given["time"] if options.time else _times(table, roles)
+    repeated = [j for j in ids if np.bincount(table.codes[:, j]).max() > 1]
+    if len(symbols) == 1:
+        by_row = bool(repeated or (times and not ids))
+        split = _split(table, symbols[0], kind, by_row, options)
+    elif (split := options.split or NONE) != NONE:
+        raise ValueError("--split divides the cells of one column. Name it with --column NAME.")
+    if len(symbols) == 1 and split == NONE:
+        ids = ids if options.id else _one_id(table, repeated)
+        return Layout(symbols, split, ids, times, given["weight"], kind == "event")
+    if given["time"]:
+        raise ValueError("--time orders rows, but here each row is a whole record. Leave it out.")
+    weight = given["weight"] if options.weight else _weight(table, roles, split, options)
+    return Layout(symbols, split, ids if options.id else ids[:1], (), weight)
+
+
+def _named(table: Table, asked: str | None, option: str) -> tuple[int, ...]:
+    if asked is None or asked == NONE:
+        return ()
+    names = [asked] if asked in table.names else asked.split(",")
+    return tuple(table.find(name.strip(), f"--{option}") for name in names)
+
+
+def _range(table: Table, asked: str) -> tuple[int, ...]:
+    names = list(map(normalize, table.names))
+    if ":" not in asked or normalize(asked) in names:
+        return (table.find(asked, "--column"),)
+    first, last = ends = asked.split(":", 1)
+    start = table.find(first, "--column") if first else 0
+    stop = table.find(last, "--column") + 1 if last else len(names)
+    if all(map(str.isdecimal, ends)) and not set(ends) <= set(names):  # both are numbers, then
+        start, stop = int(first) - 1, int(last)
+    if not 0 <= start < stop <= len(names):
+        raise ValueError(f"In --column {asked}, give two names or two numbers, in their order.")
+    return tuple(range(start, stop))
+
+
+def _fractions(table: Table, column: int) -> bool:
+    return any(map(_FRACTION.fullmatch, table.distinct(column)[0]))
+
+
+def _unnamed_roles(table: Table) -> dict[int, str | None]:
+    """Without a header: Audacity's start, end and label, or names beside a row of steps."""
+    roles: dict[int, str | None] = dict.fromkeys(range(len(table.names)))
+    first, rest = table.codes[:, 0], table.codes[:, 1:]
+    spans = (re.fullmatch(r"\d+[.,]\d+.*", cell) for cell in table.values[table.codes[0, :2]])
+    if len(roles) == 3 and all(spans):
+        return roles if _fractions(table, 2) else {0: "onset", 1: "other", 2: "event"}
+    own = len(set(first)) == len(first) and not np.isin(first, rest).all()
+    dated = _DATE.fullmatch(str(table.values[first[0]]))
+    return roles | {0: "id"} if own and len(roles) > 2 and not dated else roles
+
+
+def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
+    """The one column whose name says so, the only one left, or the steps of a wide table."""
+    named = [j for j, role in roles.items() if role in SYMBOLS]
+    unknown = [j for j, role in roles.items() if role is None and table.names[j]]
+    if len(table.names) == 1 or len(named + unknown) == 1:
+        return tuple(named + unknown) or (0,)
+    has_id = options.id not in (None, NONE) or "id" in roles.values()
+    timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
+    steps = _steps(table, unknown, has_id and not timed) if has_id or not timed else ()
+    if steps and all(roles[j] == "label" for j in named):
+        return steps
+    if len(named) == 1 and not steps and not options.numeric:
+        vague = roles[named[0]] == "label" or len(table.distinct(named[0])[0]) == 1
+        first = table.values[table.codes[0]]
+        vague |= any(_RECORD.fullmatch(first[j]) for j in unknown)
+        vague |= roles[named[0]] == "sequence" and first[named[0]] in ("0", "1")  # a counter
+        if not vague or all(_fractions(table, j) for j in unknown):
+            return tuple(named)
+    lines = "" if table.headed else " If the lines are lists or numbers, give --split or --decimal."
+    raise ValueError(
+        f"The table has the columns {table.listed()}. Name the one that holds the symbols with "
+        f"--column NAME, or give --column FIRST:LAST if each row is a record.{lines}"
+    )
+
+
+def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...]:
+    """The one family of numbered columns, such as t1, t2 or Jul.93, Aug.93, in its order."""
+    if not table.headed:
+        cells = table.codes[:, unknown]
+        shared = (np.isin(cells[:, j], np.delete(cells, j, axis=1)).any() for j in (0, -1))
+        return tuple(unknown) if named_rows and unknown and all(shared) else ()
+    families = defaultdict(list)
+    for j in unknown:
+        stem = re.sub(r"[0-9 ]", "", normalize(table.names[j]))
+        if (month := _MONTH.fullmatch(stem)) or re.search("[0-9]", table.names[j]):
+            families["month" if month else stem].append(j)
+    several = {stem: columns for stem, columns in families.items() if len(columns) > 1}
+    found = [columns for stem, columns in several.items() if _STEP.fullmatch(stem)]
+    if len(found := found or list(several.values()) * named_rows) != 1:
+        return ()
+    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", table.names[j]) for j in found[0]]
+    numbers = [int(part[2]) for part in parts if part and parts[0] and part[1] == parts[0][1]]
+    even = len(numbers) == len(parts) and len(set(np.diff(sorted(numbers)))) == 1  # not 98, 99, 00
+    return tuple(found[0][i] for i in np.argsort(numbers)) if even else tuple(found[0])
+
+
+def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
+    """The columns named as parts of a time, unless they hold words, or else a column of dates."""
+    first = table.values[table.codes[0]]
+    named = [j for j, role in roles.items() if role in UNITS]
+    named = [j for j in named if roles[j] == "month" or re.search("^$|^NA$|[0-9]", first[j])]
+    dates = [j for j, role in roles.items() if role is None and _DATE.fullmatch(first[j])]
+    return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
+
+
+def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:
+    """`by_row` says that an id repeats or a time runs down the rows."""
+    one = kind in ("symbol", "event", "label")
+    cells = table.values[table.codes[:HEAD, column]].tolist()
+    if options.split is None and options.time not in (None, NONE):
+        return NONE
+    if options.split is None and by_row and kind != "sequence":
+        spelt = next(filter(_RECORD.fullmatch, cells[:1000]), None)
+        if spelt and not one and options.id in (None, NONE):
+            raise unclear_split(spelt)
+        return NONE
+    records = kind == "sequence" and not by_row
+    return choose_split(cells, options, False if one else records or None)
+
+
+def _one_id(table: Table, repeated: list[int]) -> tuple[int, ...]:
+    """Of the ids that repeat, the one that divides the rows. Two may say the same thing."""
+    groups = {j: table.distinct(j)[1] for j in repeated}
+    dividing = [j for j in repeated if groups[j].any()] or repeated
+    if any((groups[j] != groups[dividing[0]]).any() for j in dividing):
+        raise unclear_id(table, dividing)
+    return tuple(dividing[:1])
+
+
+def unclear_id(table: Table, columns: list[int]) -> ValueError:
+    return ValueError(
+        f"{table.listed(columns)} could divide the rows into records. Give --id NAME, --id A,B for "
+        "two columns together, or --id none for one record."
+    )
+
+
+def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[int, ...]:
+    """A count or a sampling weight, but not what could be the weight of a body."""
+    named = [j for j, role in roles.items() if role == "weight"]
+    tallies = [j for j in roles if roles[j] is None and _TALLY.search(normalize(table.names[j]))]
+    unclear = len(named) > 1 or (tallies and not named and options.column is None)
+    if named and table.names[named[0]].lower() == "n":  # beside an id, it may be a length
+        unclear = unclear or "id" in roles.values()
+    if named and "weight" in table.names[named[0]].lower():
+        measured = split != NONE and "id" in roles.values() and _fractions(table, named[0])
+        unclear = unclear or measured or _BODY.search(normalize(" ".join(table.names)))
+    if unclear:
+        raise ValueError(
+            f"{table.listed(named or tallies)} could say how often each record occurred, or be a "
+            "measurement. Give --weight NAME, --weight A,B for a sum, or --weight none."
+        )
+    return tuple(named)
