@@ -145,7 +145,8 @@ def _unwrapped(written: _Parts, record: np.ndarray, trusted: bool) -> _Parts:
     steps = np.diff(lead[as_filed]) * (np.diff(record[as_filed]) == 0)
     falls, cycle = -steps[steps < 0], _CYCLES.get(unit, _DAY)
     wraps = ((cycle / 2 < falls) & (falls < cycle)).all()
-    if unit == "moment" and "clock" in written and falls.size and wraps and not trusted:
+    night = falls.size and wraps and falls.min() > 20 * _LENGTHS["hour"]
+    if unit == "moment" and "clock" in written and night and not trusted:
         raise ValueError("The clock passes midnight and the date does not. --time A,B sorts so.")
     if unit not in _CYCLES or lead.max() > cycle or not falls.size:
         return parts
