@@ -1,17 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint docs experiments benchmark
+.PHONY: demo test test-slow test-colab lint docs experiments benchmark
 
 demo: .venv/installed
-	$(BIN)/jaxvlmc study examples/comb3.json --noise zero:0,0.05,0.1,0.2 --length 1e4,1e5 \
-		--replicates 2000 --method bic,threshold --delta 0.08 --min-count 200 --max-depth 5 --seed 1
+	$(BIN)/jaxvlmc study examples/comb3.json --noise zero:0,0.1,0.2 --length 1e4,1e5,1e6 \
+		--replicates 100 --method bic,noise-aware --max-depth 5 --seed 1
 
-test: .venv/installed-dev
+test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist loadfile
 
-test-slow: .venv/installed-dev
-	$(BIN)/pytest -q -m slow
+test-slow: .venv/installed-dev .venv/installed-docs
+	JAXVLMC_OPTIMIZE=1 $(BIN)/pytest -q -n auto -m slow
+
+test-colab: .venv/colab/installed
+	.venv/colab/bin/pytest -q -n auto --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -31,6 +34,12 @@ benchmark: .venv/installed-benchmark
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/colab/installed: pyproject.toml .ci/colab-pins.txt
+	python3.13 -m venv .venv/colab 2> /dev/null \
+		|| micromamba create -y -q -p "$(CURDIR)/.venv/colab" -c conda-forge python=3.13 pip
+	.venv/colab/bin/python -m pip install -q -r .ci/colab-pins.txt -e '.[test]'
 	touch $@
 
 .venv/installed-%: .venv/installed

@@ -28,6 +28,7 @@ nav:
       - studies.md
       - fitting.md
       - files.md
+      - observations.md
       - noise-aware.md
       - theory.md
       - scenery.md

@@ -19,11 +19,13 @@ from jaxvlmc.estimators.threshold import Threshold
 from jaxvlmc.fitting.fit import fit
 from jaxvlmc.fitting.kernel import KernelFit, fit_kernel
 from jaxvlmc.fitting.noisy_result import NoisyFit
-from jaxvlmc.fitting.path import pruning_path
+from jaxvlmc.fitting.pruning_table import pruning_path
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.fitting.scoring import score
 from jaxvlmc.fitting.smc import SmallestMaximizer
+from jaxvlmc.noise.bursty import Bursty
 from jaxvlmc.noise.contaminated import Contaminated
+from jaxvlmc.noise.noise import AbstractNoise
 from jaxvlmc.noise.regimes import Channel, Flip, KernelMixture, ProcessContamination, ZeroInflation
 from jaxvlmc.studies.folder import load_study
 from jaxvlmc.studies.result import StudyResult
@@ -35,9 +37,11 @@ __all__ = [
     "BREAK",
     "MISSING",
     "VLMC",
+    "AbstractNoise",
     "AbstractSource",
     "Alphabet",
     "Bayes",
+    "Bursty",
     "Channel",
     "Contaminated",
     "ContextTree",

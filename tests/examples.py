@@ -34,8 +34,9 @@ def random_chain(seed, num_symbols, height, complete=True):
 
 
 def symbols(text):
-    """Digits as an array of symbols, with a dot for each gap."""
-    return np.array([-1 if c == "." else int(c) for c in text], np.int32)
+    """Digits as an array of symbols, with a dot for a break and "?" for a missing one."""
+    codes = {".": jv.BREAK, "?": jv.MISSING}
+    return np.array([codes[c] if c in codes else int(c) for c in text], np.int32)
 
 
 def written(tree):

@@ -1,11 +1,31 @@
-"""Noise-aware selection with eps estimated: a study, and one fit on four symbols."""
+"""Noise-aware selection with eps estimated: a study, and two fits on four symbols."""
+
+import resource
+import time
 
 import jax
+import numpy as np
 from study_cases import BINARY, FOUR_SYMBOLS, bic_study, cold_and_warm
 
 import jaxvlmc as jv
 
 KEY = jax.random.key(0)
+
+
+def deep_fit() -> None:
+    """A spine of height 6, whose contexts each favour the symbol that they begin with."""
+    tree = jv.ContextTree.from_inner([(3, 2, 0, 1, 0)[i:] for i in range(6)], 4)
+    chain = jv.VLMC(tree, 0.15 + 0.4 * np.eye(4)[[word[0] for word in tree.words]])
+    z = np.asarray(jv.Contaminated(chain, jv.Flip(0.05, 4)).sample(10**6, key=KEY))
+    start = time.perf_counter()
+    fitted = jv.fit(z, jv.NoiseAware("flip"), max_depth=8)
+    print(
+        f"One fit, 4 symbols, depth 8, 10^6 symbols: {time.perf_counter() - start:.0f} s, "
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB at most. "
+        f"Tree of {len(tree)} contexts recovered: {fitted.tree == tree}; "
+        f"eps {fitted.stats['eps']:.4f}; plain BIC has {len(fitted.clean.tree)} contexts"
+    )
+
 
 if __name__ == "__main__":
     z = jax.device_get(jv.Contaminated(FOUR_SYMBOLS, jv.Flip(0.1, 4)).sample(100_000, key=KEY))
@@ -20,3 +40,4 @@ if __name__ == "__main__":
         f"A study, binary, depth 5, 200 samples of 10^5: {cold:.1f} s at first, {warm:.1f} s warm, "
         f"{warm / plain:.0f} times as long as with BIC"
     )
+    deep_fit()

@@ -20,6 +20,7 @@ MAX_LENGTH = 2**31 - 2**20
 
 _MAX_FLOAT = 10**308
 _SUM_TOLERANCE = 2e-6  # passes rows that were normalised in float32
+_TRACED_TOLERANCE = 1e-4  # and those that were multiplied or solved for in float32
 
 
 def is_traced(*trees: Any) -> bool:
@@ -55,7 +56,7 @@ def as_size(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     if is_traced(value):
         raise ValueError(f"{name} sets the shape of an array, so it must be static under jit.")
     number = value.item() if getattr(value, "ndim", None) == 0 else value
-    if isinstance(number, numbers.Rational) and not -_MAX_FLOAT <= number <= _MAX_FLOAT:
+    if isinstance(number, numbers.Rational) and abs(int(number.numerator)) > _MAX_FLOAT:
         raise ValueError(f"{name} has over 300 digits, which is far too large.")
     if not isinstance(number, numbers.Real) or not float(number).is_integer():
         raise ValueError(f"{name} must be a whole number, not {value!r}.")
@@ -97,6 +98,14 @@ def check_laws(rows: AnyArray, describe: Callable[[int], str]) -> None:
             f"{describe(i)} must sum to 1, but they sum to {totals[i]:.8g}. "
             "Correct them, or divide them by their sum."
         )
+
+
+def laws_or_nan(rows: AnyArray) -> AnyArray:
+    """`check_laws` under a trace: all NaN unless each row on the last axis is a law."""
+    xp = jnp if is_traced(rows) else np
+    rows = xp.asarray(rows)
+    valid = (rows >= 0).all() & (abs(rows.sum(axis=-1) - 1) < _TRACED_TOLERANCE).all()
+    return rows * xp.where(valid, 1, np.nan).astype(rows.dtype)
 
 
 def check_table(entries: int, what: str, cure: str) -> None:

@@ -41,13 +41,21 @@ def minimize(
     optimizer = optax.with_extra_args_support(optax.lbfgs() if optimizer is None else optimizer)
     params = jax.tree.map(lambda leaf: jnp.asarray(leaf, dtype=float), params)
 
+    state = optimizer.init(params)
+
+    def evaluate(point: Any, state: Any) -> tuple[jax.Array, Any]:
+        """A line search has usually evaluated the point at which it stopped."""
+        if any(optax.tree.get(state, name) is None for name in ("value", "grad")):
+            return jax.value_and_grad(loss)(point)
+        return optax.value_and_grad_from_state(loss)(point, state=state)  # pyright: ignore[reportReturnType]
+
     def unfinished(carry: tuple[Any, Any, Minimum]) -> jax.Array:
         best = carry[2]
         return (best.status == int(Status.MAX_STEPS)) & (best.steps < max_steps)
 
     def descend(carry: tuple[Any, Any, Minimum]) -> tuple[Any, Any, Minimum]:
         point, state, best = carry
-        value, grad = jax.value_and_grad(loss)(point)
+        value, grad = evaluate(point, state)
         slope = jnp.abs(jnp.concatenate([g.ravel() for g in jax.tree.leaves(grad)])).max(initial=0)
         finite = jnp.isfinite(value) & jnp.isfinite(slope)
         status = jnp.where(slope <= tolerance, int(Status.OK), int(Status.MAX_STEPS))
@@ -61,4 +69,4 @@ def minimize(
         return optax.apply_updates(point, updates), state, best
 
     start = Minimum(params, jnp.asarray(jnp.inf, float), jnp.int32(0), jnp.int32(Status.MAX_STEPS))
-    return lax.while_loop(unfinished, descend, (params, optimizer.init(params), start))[2]
+    return lax.while_loop(unfinished, descend, (params, state, start))[2]

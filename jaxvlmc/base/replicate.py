@@ -111,7 +111,9 @@ def run_chunks(
     devices = tuple(jax.local_devices())
     share = math.ceil(max(map(len, spans)) / len(devices))
     calls = math.ceil(share / width)
-    layout = _Layout(len(devices) * calls, math.ceil(share / calls), devices, any_key)
+    layout = _Layout(
+        len(devices) * calls, math.ceil(share / calls), devices, generator(key), any_key
+    )
     fn = jax.tree.map(lambda leaf: jnp.asarray(leaf) if eqx.is_array(leaf) else leaf, fn)
     # Compiled here, because JAX's settings are local to the caller's thread.
     compiled, x64 = _compile(fn, key, layout), jax.config.read("jax_enable_x64")
@@ -131,6 +133,8 @@ class _Layout:
     calls: int
     width: int
     devices: tuple[Any, ...]
+    generator: str
+    """That of a raw key is a setting, which JAX's caches do not tell apart."""
     any_key: bool = False
 
 
@@ -176,6 +180,8 @@ def _fitting_chunk_size(fn: Any, replicates: int, key: jax.Array) -> int:
     preferred = 256 if jax.default_backend() == "cpu" else 16_384
     devices = tuple(jax.local_devices())
     size = math.ceil(len(split_evenly(range(replicates), preferred)[0]) / len(devices))
-    memory = _compile(fn, key, _Layout(len(devices), size, devices)).compiled.memory_analysis()
+    memory = _compile(
+        fn, key, _Layout(len(devices), size, devices, generator(key))
+    ).compiled.memory_analysis()
     needed = memory.temp_size_in_bytes + memory.output_size_in_bytes
     return preferred if needed <= chunk_memory() else max(1, size * chunk_memory() // needed)

@@ -4,8 +4,9 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Float, UInt32
+from jaxtyping import Bool, Float, UInt32
 
+from jaxvlmc.base.scan import scan
 from jaxvlmc.chains.streams import Draw
 
 
@@ -14,6 +15,8 @@ class AliasTable(eqx.Module):
 
     thresholds: UInt32[jax.Array, " slots"]
     outcomes: UInt32[jax.Array, " 2*slots"]
+    valid: Bool[jax.Array, ""]
+    """Whether it was built from laws. Under a trace, nothing else can tell."""
     buckets: int = eqx.field(static=True)
 
     @classmethod
@@ -22,7 +25,8 @@ class AliasTable(eqx.Module):
     ) -> "AliasTable":
         """Law i gives `outcomes[i, j]` with probability `probs[i, j]`. Rows are 2^k long."""
         thresholds, pairs = jax.vmap(_fill_buckets)(lax.stop_gradient(probs), outcomes)
-        return cls(thresholds.ravel(), pairs.ravel(), probs.shape[1])
+        valid = (probs >= 0).all() & (abs(probs.sum(axis=1) - 1) < 1e-3).all()
+        return cls(thresholds.ravel(), pairs.ravel(), valid, probs.shape[1])
 
     def draw(self, offset: jax.Array | int, draw: Draw) -> jax.Array:
         """An outcome of law number `offset / buckets`."""
@@ -44,7 +48,7 @@ def _fill_buckets(probs: jax.Array, outcomes: jax.Array) -> tuple[jax.Array, jax
     probs, outcomes = lax.sort((probs, outcomes), num_keys=1)
     whole, fraction = _fixed_point(probs * size)
 
-    def fill(carry: tuple[jax.Array, ...], _: None) -> tuple[tuple[jax.Array, ...], tuple]:
+    def fill(carry: tuple[jax.Array, ...], _: jax.Array) -> tuple[tuple[jax.Array, ...], tuple]:
         light, heavy, left_whole, left_fraction = carry
         spent = left_whole < 1  # then the heaviest is itself light, and the next tops it up
         threshold = jnp.where(spent, left_fraction, fraction[light])
@@ -62,7 +66,7 @@ def _fill_buckets(probs: jax.Array, outcomes: jax.Array) -> tuple[jax.Array, jax
     used = (high << 16) | (low & 0xFFFF)
     left = size - whole[:-1].sum(dtype=jnp.int32) - (high >> 16).astype(jnp.int32) - (used > 0)
     start = (jnp.int32(0), jnp.int32(size - 1), left, -used)
-    return lax.scan(fill, start, length=size)[1]
+    return scan(fill, start, jnp.arange(size))[1]
 
 
 def _fixed_point(mass: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -12,9 +12,11 @@ from jax import lax
 from jaxtyping import Float, Int, UInt32
 
 from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table
+from jaxvlmc.base.scan import scan
 from jaxvlmc.chains.alias import AliasTable
 from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_in_segments
 from jaxvlmc.chains.streams import MAX_BUCKETS, Draw, as_draws, block_words, seed_words
+from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.machines.machine import Machine, draw_index
 
 SAMPLER_VERSION = 1
@@ -86,8 +88,9 @@ class MachineSampler(AbstractSampler):
             f"The sampling table of {machine.num_states:,} states",
             "Use a smaller tree or fewer symbols.",
         )
-        table = _block_table(machine.next_state, machine.probs, block_size)
-        return cls(jnp.asarray(machine.initial), table, machine.num_symbols)
+        initial = jnp.asarray(machine.initial)
+        table = _block_table(initial, machine.next_state, machine.probs, block_size)
+        return cls(initial, table, machine.num_symbols)
 
     @property
     def num_symbols(self) -> int:
@@ -100,7 +103,7 @@ class MachineSampler(AbstractSampler):
     def init(self, key: jax.Array) -> UInt32[jax.Array, ""]:
         if len(self.initial) == 1:
             return jnp.uint32(0)
-        return draw_index(self.initial, key).astype(jnp.uint32) * self.table.buckets
+        return jnp.maximum(draw_index(self.initial, key), 0).astype(jnp.uint32) * self.table.buckets
 
     def step(self, state: jax.Array, draws: list[Draw]) -> tuple[jax.Array, jax.Array]:
         last = self.table.buckets - 1
@@ -108,8 +111,10 @@ class MachineSampler(AbstractSampler):
         return outcome, outcome & last
 
 
-@functools.partial(jax.jit, static_argnums=2)
-def _block_table(next_state: jax.Array, probs: jax.Array, block_size: int) -> AliasTable:
+@functools.partial(jax.jit, static_argnums=3)
+def _block_table(
+    initial: jax.Array, next_state: jax.Array, probs: jax.Array, block_size: int
+) -> AliasTable:
     states, num_symbols = probs.shape
     padding = ((0, 0), (0, 2 ** symbol_bits(num_symbols) - num_symbols))
     next_state, probs = jnp.pad(next_state, padding), jnp.pad(probs, padding)
@@ -118,6 +123,7 @@ def _block_table(next_state: jax.Array, probs: jax.Array, block_size: int) -> Al
         law = (law[:, :, None] * probs[ends]).reshape(states, -1)
         ends = next_state[ends].reshape(states, -1)
     outcomes = ends * law.shape[1] + jnp.arange(law.shape[1])
+    law = jnp.where(jnp.isnan(initial).any(), jnp.nan, law)
     return AliasTable.build(law, outcomes.astype(jnp.uint32))
 
 
@@ -147,13 +153,13 @@ def draw_blocks(
     # Hashed outside the scan: fused with a table look-up, the hash would not be vectorised.
     words = block_words(seed, numbers, sampler.num_draws)
     if segments == 1:
-        return lax.scan(step, state, words)
+        return scan(step, state, words)
     state, blocks, _ = scan_in_segments(step, state, words, segments)
     return state, blocks
 
 
 def draw_sample(sampler: AbstractSampler, length: int, key: jax.Array) -> Int[jax.Array, " length"]:
-    """The first `length` symbols for this key."""
+    """The first `length` symbols for this key; all breaks if a traced parameter is invalid."""
     check_key(key)
     blocks = max(1, -(-length // sampler.block_size))
     segments = count_segments(blocks, replicates=1)
@@ -172,5 +178,9 @@ def _draw_rounds(
         state,
         jnp.arange(rounds) * count,
     )
-    symbols = unpack(packed.ravel(), symbol_bits(sampler.num_symbols), sampler.block_size)
-    return jnp.stack(symbols, axis=1).ravel()[:length].astype(jnp.int32)
+    packed, bits = packed.ravel(), symbol_bits(sampler.num_symbols)
+    symbols = jnp.stack(unpack(packed, bits, sampler.block_size), axis=1).astype(jnp.int32)
+    valid = packed >> bits * sampler.block_size == 0  # a source's own `step` may give a break
+    for part in jax.tree.leaves(sampler, is_leaf=lambda part: isinstance(part, AliasTable)):
+        valid &= part.valid if isinstance(part, AliasTable) else True
+    return jnp.where(valid[:, None], symbols, BREAK).ravel()[:length]

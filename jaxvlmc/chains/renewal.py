@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from jaxvlmc.base import logs
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.chains.continuity import DENSE_LAGS, LAGS, Continuity, spread
 from jaxvlmc.chains.unbounded import MIN_DEPTH, NEGLIGIBLE, AbstractUnbounded, evaluate
@@ -67,7 +68,8 @@ class Renewal(AbstractUnbounded):
         survival = xp.concatenate([xp.ones(1), xp.cumprod(1 - hazards[:-1])])
         older = np.minimum(np.arange(1, size + 1, dtype=np.int32), size - 1)
         next_state = np.stack([older, np.zeros_like(older)], axis=1)
-        return Machine(survival / survival.sum(), next_state, xp.stack([1 - hazards, hazards], 1))
+        law, probs = logs.log(survival / survival.sum()), xp.stack([1 - hazards, hazards], 1)
+        return Machine(law, next_state, probs, logs.log_laws(probs), size)
 
     def truncate(self, level: int) -> VLMC:
         level, hazards = self._checked(level), np.asarray(self.hazards)

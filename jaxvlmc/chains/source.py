@@ -1,22 +1,33 @@
-"""What a study needs of a random sequence."""
+"""A random sequence: how to sample it and, where its law is known, how to infer from it."""
 
 import abc
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Int
+import numpy as np
+from jaxtyping import Float, Int
 
-from jaxvlmc.base.checks import MAX_LENGTH, as_size
+from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_size, check_key, check_table
 from jaxvlmc.base.module import Module
 from jaxvlmc.chains.blocks import AbstractSampler, draw_sample
 from jaxvlmc.chains.streams import Draw
 from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.data.symbols import MISSING
+from jaxvlmc.machines import inference
+from jaxvlmc.machines.filter import Filter
+from jaxvlmc.machines.observations import Observations
 from jaxvlmc.trees.tree import ContextTree
 
 
 class AbstractSource(Module):
-    """A random sequence of symbols. `alphabet`, `init`, `step` and `true_tree` define one."""
+    """A random sequence of symbols. `alphabet`, `init`, `step` and `true_tree` define one.
+
+    Chains and contaminated chains also know their exact law, which is stationary. In a sequence
+    `z`, `MISSING` is summed out, and after `BREAK` the process starts afresh. In place of `z`,
+    `log_likelihoods[t, a]` may give log P(what was seen at t | the symbol is a); `breaks` then
+    marks the rows that end a record. A `past` is made of this source's own symbols.
+    """
 
     @property
     @abc.abstractmethod
@@ -39,6 +50,8 @@ class AbstractSource(Module):
     def num_symbols(self) -> int:
         return len(self.alphabet)
 
+    # Sampling
+
     @property
     def block_size(self) -> int:
         """The most symbols that `sampler` can draw at once."""
@@ -52,6 +65,107 @@ class AbstractSource(Module):
         """A sample. For one key, a shorter sample is a prefix of a longer one."""
         length = as_size("length", length, 0, MAX_LENGTH)
         return draw_sample(self.sampler(self.block_size), length, key)
+
+    # The exact law
+
+    def as_filter(self, from_start: bool = False) -> Filter:
+        """The source as a machine and an emission.
+
+        With `from_start`, the machine always begins in one state, the empty past. Each sequence
+        then has one path of states, so that the best path is the most probable sequence.
+        """
+        raise ValueError(
+            f"The exact law of a {type(self).__name__} is not known. "
+            "Use a VLMC, a Renewal or an UnboundedChain."
+        )
+
+    @property
+    def filter(self) -> Filter:
+        """The forward filter. Its `init` and `step` run inside your own `lax.scan`."""
+        return self.as_filter()
+
+    def block_law(self, length: int) -> Float[AnyArray, "..."]:
+        """The probability of every word of this length, one axis per symbol, oldest first."""
+        return self.filter.block_law(length)
+
+    def log_prob(
+        self, z: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Float[jax.Array, ""]:
+        """The natural logarithm of the probability of `z`; minus infinity if it is impossible."""
+        seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
+        return self.log_prob_of(seen, past)
+
+    def pointwise_log_prob(
+        self, z: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Float[jax.Array, " time"]:
+        """Entry t is the log-probability of `z[t]` given `z[:t]`. They sum to `log_prob`."""
+        return self._terms(Observations.of(z, log_likelihoods, breaks, self.num_symbols), past)
+
+    def predict_proba(
+        self, z: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Float[jax.Array, "time symbols"]:
+        """Row t is the law of `z[t]` given `z[:t]`."""
+        seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
+        return self._predictions(seen, past)
+
+    def forecast(
+        self, past: Any = None, steps: int = 1, *, log_likelihoods: Any = None
+    ) -> Float[jax.Array, "steps symbols"]:
+        """Row k is the law of the symbol that comes k + 1 steps after `past`."""
+        steps, m = as_size("steps", steps), self.num_symbols
+        check_table(steps * m, f"A forecast of {steps:,} steps", "Lower steps.")
+        if log_likelihoods is None:
+            hidden, belief = self._given(past)
+            ahead = Observations.of(np.full(steps, MISSING), None, None, m)
+            return inference.predictions(hidden, ahead, belief)[0]
+        rows = jnp.asarray(Observations.of(past, log_likelihoods, None, m).values)
+        return self.predict_proba(log_likelihoods=jnp.pad(rows, ((0, steps), (0, 0))))[len(rows) :]
+
+    def denoise(
+        self, z: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Float[jax.Array, "time clean"]:
+        """Row t is the posterior law of the chain's symbol at t, given all of `z`.
+
+        Its `argmax` along the last axis makes the fewest errors on average. For a chain without
+        noise, this fills in the missing symbols. At a break it is the stationary law.
+        """
+        return self._posterior(Observations.of(z, log_likelihoods, breaks, self.num_symbols))
+
+    def most_probable(
+        self, z: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Int[jax.Array, " time"]:
+        """The chain's likeliest sequence; behind a noise with memory, jointly with the noise's."""
+        seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
+        return inference.path(self.as_filter(from_start=True), seen, None)
+
+    def sample_hidden(
+        self, z: Any = None, *, key: jax.Array, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Int[jax.Array, " time"]:
+        """A sequence of the chain, drawn from the posterior."""
+        check_key(key)
+        seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
+        return inference.path(self.as_filter(from_start=True), seen, key)
+
+    # What a source with a faster way replaces
+
+    def _given(self, past: Any) -> tuple[Filter, AnyArray]:
+        hidden = self.filter
+        return hidden, hidden.init(past)
+
+    def log_prob_of(self, seen: Observations, past: Any) -> jax.Array:
+        hidden, belief = self._given(past)
+        return inference.log_prob(hidden, seen, belief)
+
+    def _terms(self, seen: Observations, past: Any) -> jax.Array:
+        hidden, belief = self._given(past)
+        return inference.predictions(hidden, seen, belief)[1]
+
+    def _predictions(self, seen: Observations, past: Any) -> jax.Array:
+        hidden, belief = self._given(past)
+        return inference.predictions(hidden, seen, belief)[0]
+
+    def _posterior(self, seen: Observations) -> jax.Array:
+        return inference.posterior(self.filter, seen)
 
 
 class _StepSampler(AbstractSampler):

@@ -7,16 +7,17 @@ from typing import Any
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Int
 
+from jaxvlmc.base import logs
 from jaxvlmc.base.checks import as_parameter, as_size
 from jaxvlmc.chains.blocks import MachineSampler, largest_block
 from jaxvlmc.chains.continuity import LAGS, Continuity, kernel_rates
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
+from jaxvlmc.machines.filter import Filter
 from jaxvlmc.machines.machine import Machine, draw_index
 from jaxvlmc.trees.nodes import Word
 from jaxvlmc.trees.tree import ContextTree
@@ -52,9 +53,14 @@ class AbstractUnbounded(AbstractSource):
         return draw_index(self.machine().initial, key)
 
     def step(self, state: Any, *, key: jax.Array) -> tuple[Int[jax.Array, ""], Int[jax.Array, ""]]:
-        machine = self.machine()
-        symbol = draw_index(jnp.asarray(machine.probs)[state], key)
-        return jnp.asarray(machine.next_state)[state, symbol], symbol
+        return self.machine().step(state, key)
+
+    def as_filter(self, from_start: bool = False) -> Filter:
+        if from_start:
+            raise ValueError(
+                "A hidden path needs finite memory. Use the chain's `truncate(level)`."
+            )
+        return Filter.noiseless(self.machine())
 
     @property
     def block_size(self) -> int:
@@ -111,7 +117,9 @@ class UnboundedChain(AbstractUnbounded):
 
     def machine(self) -> Machine:
         nodes = self.deep.tree.nodes
-        return Machine(self.initial, nodes.next_state, self.deep.probs[nodes.row[nodes.states]])
+        probs = self.deep.probs[nodes.row[nodes.states]]
+        law = logs.log(self.initial)
+        return Machine(law, nodes.next_state, probs, logs.log_laws(probs), nodes.height)
 
     def truncate(self, level: int) -> VLMC:
         return self.deep.truncate(self._checked(level))

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxvlmc.base import logs
+from jaxvlmc.base.branch import compiled_if_traced
 from jaxvlmc.base.checks import (
     MAX_LENGTH,
     AnyArray,
@@ -16,14 +19,18 @@ from jaxvlmc.base.checks import (
     check_kind,
     check_laws,
     is_traced,
+    laws_or_nan,
 )
 from jaxvlmc.base.text import abridge
 from jaxvlmc.chains.blocks import MachineSampler, draw_sample, largest_block
+from jaxvlmc.chains.direct import Direct
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.data.alphabet import Alphabet, label_of
 from jaxvlmc.data.symbols import as_symbols
+from jaxvlmc.machines.filter import Filter
 from jaxvlmc.machines.machine import Machine, draw_index
-from jaxvlmc.machines.stationary import stationary_law
+from jaxvlmc.machines.observations import Observations
+from jaxvlmc.machines.stationary import log_stationary_law
 from jaxvlmc.trees import lookup
 from jaxvlmc.trees.tree import ContextTree, labels_in
 
@@ -32,17 +39,22 @@ _NOT_UNIQUE = (
     "Start it from a given past, with `past=`, or make its zero probabilities positive."
 )
 _SAME_ROW = 1e-12
+_TINY = 1e-30
 
 
 class VLMC(AbstractSource):
     """A chain whose next symbol has the law `probs[i]` when the past ends in context i of `tree`.
 
-    Without a `past`, every method takes the chain to be stationary. A negative entry in a
-    sequence is a gap: it is not scored, and the chain starts afresh after it.
+    Without a `past`, every method takes the chain to be stationary. `AbstractSource` describes
+    the observations that they take, and has `forecast`, `denoise` and the other inferences.
     """
 
     tree: ContextTree
     probs: Float[AnyArray, "contexts symbols"]
+    tiny_logs: Float[AnyArray, "contexts symbols"] = eqx.field(
+        repr=False, metadata={"derived": True}
+    )
+    # The logarithms of the probabilities that 32 bits could lose, and 0 elsewhere.
 
     def __init__(self, tree: ContextTree, probs: Any) -> None:
         check_kind("tree", tree, ContextTree, "a ContextTree (or use VLMC.from_dict)")
@@ -55,6 +67,9 @@ class VLMC(AbstractSource):
             )
         written = tree.alphabet.format
         check_laws(self.probs, lambda i: f"The probabilities after {written(tree.words[i])!r}")
+        self.tiny_logs = np.zeros(self.probs.shape)
+        if not is_traced(self.probs):
+            np.log(self.probs, out=self.tiny_logs, where=(self.probs > 0) & (self.probs < _TINY))
 
     @classmethod
     def from_dict(cls, kernel: Mapping[Any, Any], alphabet: Any = None) -> "VLMC":
@@ -76,8 +91,11 @@ class VLMC(AbstractSource):
         """A chain from unnormalised log-probabilities. Minus infinity forbids a transition."""
         logits = as_parameter("logits", logits)
         xp = jnp if is_traced(logits) else np
-        weights = xp.exp(logits - logits.max(axis=-1, keepdims=True))
-        return cls(tree, weights / weights.sum(axis=-1, keepdims=True))
+        logits = logits - logits.max(axis=-1, keepdims=True)
+        totals = xp.exp(logits).sum(axis=-1, keepdims=True)
+        chain = cls(tree, xp.exp(logits) / totals)
+        tiny = xp.where((chain.probs < _TINY) & (logits > -np.inf), logits - xp.log(totals), 0)
+        return eqx.tree_at(lambda chain: chain.tiny_logs, chain, tiny)
 
     @property
     def alphabet(self) -> Alphabet:
@@ -103,8 +121,8 @@ class VLMC(AbstractSource):
 
     def machine(self, past: Any = None) -> Machine:
         """The chain as a state machine that starts after `past`, or in the stationary law."""
-        initial = self._required_law() if past is None else self._law_after(self._settled(past))
-        return Machine(initial, self.tree.nodes.next_state, self._state_probs())
+        direct = self._direct()
+        return direct.machine.starting_in(_require(direct.belief(self._settled(past))))
 
     def init(self, *, key: jax.Array, past: Any = None) -> Int[jax.Array, ""]:
         """The state before the first symbol."""
@@ -114,8 +132,7 @@ class VLMC(AbstractSource):
         self, state: Int[jax.Array, ""], *, key: jax.Array
     ) -> tuple[Int[jax.Array, ""], Int[jax.Array, ""]]:
         """The next state and symbol, in the order that `lax.scan` expects."""
-        symbol = draw_index(jnp.asarray(self._state_probs())[state], key)
-        return jnp.asarray(self.tree.nodes.next_state)[state, symbol], symbol
+        return self._machine().step(state, key)
 
     @property
     def block_size(self) -> int:
@@ -134,32 +151,55 @@ class VLMC(AbstractSource):
         length = as_size("length", length, 0, MAX_LENGTH)
         return draw_sample(MachineSampler.build(self.machine(past), self.block_size), length, key)
 
-    # Scoring
+    # Inference
 
-    def predict_proba(self, x: Any, past: Any = None) -> Float[jax.Array, "time symbols"]:
-        """Row t is the law of `x[t]` given `x[:t]`. Append a gap to get the next symbol's law."""
-        _, table, entries = self._look_up(x, past)
-        return jnp.asarray(table)[entries]
+    def as_filter(self, from_start: bool = False) -> Filter:
+        machine = self.machine()
+        return Filter.noiseless(
+            Direct(self.tree.nodes, machine).from_start() if from_start else machine
+        )
 
-    def log_prob(self, x: Any, past: Any = None) -> Float[jax.Array, ""]:
+    def log_prob(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, x: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Float[jax.Array, ""]:
         """The natural logarithm of the probability of `x`; minus infinity if it is impossible."""
-        x, table, entries = self._look_up(x, past)
-        cells = jnp.where(x < 0, -1, entries * self.num_symbols + x)
-        total = lookup.sum_logs(table.ravel(), cells)
-        return jnp.where((x >= self.num_symbols).any(), jnp.nan, total)
+        return self.log_prob_of(Observations.of(x, log_likelihoods, breaks, self.num_symbols), past)
+
+    def predict_proba(  # pyright: ignore[reportIncompatibleMethodOverride]
+        self, x: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
+    ) -> Float[jax.Array, "time symbols"]:
+        """Row t is the law of `x[t]` given `x[:t]`."""
+        seen = Observations.of(x, log_likelihoods, breaks, self.num_symbols)
+        return self._predictions(seen, past)
+
+    def _given(self, past: Any) -> tuple[Filter, AnyArray]:
+        direct = self._direct()
+        past = None if past is None else as_symbols(past, self.num_symbols, "The past")
+        return Filter.noiseless(direct.machine), _require(direct.belief(past))
+
+    def log_prob_of(self, seen: Observations, past: Any) -> jax.Array:
+        return _require(self._direct(past is None).log_prob(seen, self._settled(past)))
+
+    def _terms(self, seen: Observations, past: Any) -> jax.Array:
+        return _require(self._direct(past is None).terms(seen, self._settled(past)))
+
+    def _predictions(self, seen: Observations, past: Any) -> jax.Array:
+        laws = self._direct(past is None).predictions(seen, self._settled(past))
+        if past is not None and not is_traced(laws):
+            _require(np.asarray(laws)[~seen.breaks])
+        return laws
+
+    def _posterior(self, seen: Observations) -> jax.Array:
+        return self._direct(True).posterior(seen)
 
     # The stationary chain
 
     def stationary_law(self) -> Float[AnyArray, " contexts"]:
         """How often each context is the one in use."""
-        nodes, law = self.tree.nodes, self._required_law()
+        nodes, law = self.tree.nodes, self.machine().initial
         if is_traced(law):
             return jax.ops.segment_sum(law, nodes.row[nodes.states], len(self.tree))
         return np.bincount(nodes.row[nodes.states], law, len(self.tree))
-
-    def block_law(self, length: int) -> Float[AnyArray, "..."]:
-        """The probability mu(w) of every word of this length, one axis per symbol, oldest first."""
-        return self.machine().block_law(length)
 
     def entropy_rate(self) -> Float[AnyArray, ""]:
         """The entropy per symbol, in nats."""
@@ -178,9 +218,9 @@ class VLMC(AbstractSource):
         nodes = self.tree.nodes
         found = [nodes.longest_suffix(word) for word in tree.words]
         exact = [nodes.words[node] == word for node, word in zip(found, tree.words, strict=True)]
-        law = self._required_law() if self.tree.inner & set(tree.words) else self._law()
-        table = lookup.entry_probs(nodes, self.probs, law)
-        return VLMC(tree, table[np.where(exact, found, np.add(found, len(nodes.words)))])
+        table = self._direct(bool(self.tree.inner & set(tree.words))).from_start().probs
+        states = len(nodes.branching) + np.searchsorted(nodes.states, found)
+        return VLMC(tree, table[np.where(exact, nodes.entry[found], states)])
 
     def truncate(self, level: int) -> "VLMC":
         """The chain that remembers at most `level` symbols (Definition 2.3)."""
@@ -189,10 +229,11 @@ class VLMC(AbstractSource):
 
     def true_tree(self, level: int | None = None) -> ContextTree:
         """The minimal tree: a node is split only if pasts that end in it, and occur, differ."""
-        nodes, rows = self.tree.nodes, np.asarray(self._state_probs())
+        nodes, rows = self.tree.nodes, np.asarray(self._machine().probs)
         node, state = nodes.ancestry
-        occurs = self._law()[state] != 0  # NaN, where the law is not unique, keeps every state
-        node, state = node[occurs], state[occurs]
+        if not rows.all():  # NaN, where the law is not unique, keeps every state
+            occurs = self._direct().machine.log_initial[state] != -np.inf
+            node, state = node[occurs], state[occurs]
         example = np.zeros(len(nodes.words), np.int32)
         example[node] = state
         differs = np.abs(rows[state] - rows[example[node]]).max(axis=1) > _SAME_ROW
@@ -200,56 +241,36 @@ class VLMC(AbstractSource):
         tree = ContextTree.from_inner(inner, self.alphabet)
         return tree if level is None else tree.truncate(level)
 
-    def _state_probs(self) -> AnyArray:
-        nodes = self.tree.nodes
-        probs = self.probs if is_traced(self) else np.asarray(self.probs, np.float64)
-        return probs[nodes.row[nodes.states]]
+    @compiled_if_traced
+    def _machine(self) -> Machine:
+        """The transitions, before the stationary law is found."""
+        nodes, xp = self.tree.nodes, jnp if is_traced(self) else np
+        probs = laws_or_nan(self.probs) if xp is jnp else np.asarray(self.probs, np.float64)
+        tiny = (probs < _TINY) & (self.tiny_logs < 0)
+        log_probs = xp.where(tiny, self.tiny_logs, logs.log_laws(probs))
+        rows, unknown = nodes.row[nodes.states], np.full(len(nodes.states), np.nan)
+        return Machine(unknown, nodes.next_state, probs[rows], log_probs[rows], nodes.height)
 
-    def _law(self) -> AnyArray:
-        return stationary_law(self.tree.nodes.next_state, self._state_probs(), self.tree.height)
+    def _direct(self, needs_law: bool = False) -> Direct:
+        machine = self._machine()
+        law = log_stationary_law(machine.next_state, machine.log_probs, machine.memory)
+        return Direct(self.tree.nodes, machine.starting_in(_require(law) if needs_law else law))
 
-    def _required_law(self) -> AnyArray:
-        return _require(self._law())
-
-    def _settled(self, past: Any) -> jax.Array:
-        nodes = self.tree.nodes
-        with jax.ensure_compile_time_eval():  # a concrete past is checked under jit too
-            past = jnp.asarray(as_symbols(past, self.num_symbols, "The past"))
-            if (
-                not is_traced(past)
-                and nodes.row[lookup.entries(nodes, past)[-1] % len(nodes.words)] < 0
-            ):
+    def _settled(self, past: Any) -> AnyArray | None:
+        if past is None:
+            return None
+        nodes, past = self.tree.nodes, as_symbols(past, self.num_symbols, "The past")
+        if not is_traced(past):
+            entry = lookup.entries(nodes, past)[-1]
+            if entry < nodes.num_entries and nodes.row[nodes.entry_node[entry]] < 0:
                 raise ValueError(
                     f"No context covers the past {past.tolist()}. Give a longer one: "
                     f"{self.tree.height} symbols always suffice."
                 )
-            return lookup.settle_past(nodes, past)
-
-    def _law_after(self, past: jax.Array) -> AnyArray:
-        """The law of the state: one state, unless the past is too short to determine it."""
-        nodes = self.tree.nodes
-        with jax.ensure_compile_time_eval():
-            end = lookup.entries(nodes, past)[-1] % len(nodes.words)
-            known = (nodes.states == end).astype(float)
-            if not is_traced(known) and known.any():
-                return known
-        node, state = nodes.ancestry
-        weights = self._law() * jnp.zeros(len(known)).at[state].add(node == end)
-        return _require(jnp.where(known.any(), known, weights / weights.sum()))
-
-    def _look_up(self, x: Any, past: Any) -> tuple[jax.Array, AnyArray, jax.Array]:
-        """The symbols, the table of laws, and the entry of that table for each position."""
-        nodes, x = self.tree.nodes, jnp.asarray(as_symbols(x, self.num_symbols))
-        law = self._required_law() if past is None else self._law()
-        whole = x if past is None else jnp.concatenate([self._settled(past), x])
-        entries = lookup.entries(nodes, whole)[len(whole) - len(x) : -1]
-        table = lookup.entry_probs(nodes, self.probs, law)
-        if not is_traced(table, entries) and np.isnan(law).any():
-            _require(table[np.asarray(entries)[np.asarray(x) >= 0]])
-        return x, table, entries
+        return lookup.settle_past(nodes, past)
 
 
-def _require(values: AnyArray) -> AnyArray:
+def _require(values: Any) -> Any:
     if not is_traced(values) and np.isnan(values).any():
         raise ValueError(_NOT_UNIQUE)
     return values

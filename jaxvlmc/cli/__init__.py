@@ -18,6 +18,7 @@ from jaxvlmc.cli import scenery
 from jaxvlmc.cli.bounds import bounds
 from jaxvlmc.cli.denoise import denoise
 from jaxvlmc.cli.fit import fit
+from jaxvlmc.cli.forecast import forecast
 from jaxvlmc.cli.score import score
 from jaxvlmc.cli.simulate import simulate
 from jaxvlmc.cli.study import study
@@ -33,6 +34,7 @@ app.command()(study)
 app.command()(fit)
 app.command()(score)
 app.command()(denoise)
+app.command()(forecast)
 app.command()(bounds)
 app.add_typer(scenery.app, name="scenery")
 

@@ -1,5 +1,6 @@
 """`jaxvlmc fit`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +35,7 @@ def fit(
     zero: options.Zero = None,
     contaminant: options.Contaminant = None,
     alphabet: reading.Labels = None,
+    strand: options.Strand = "given",
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model file.")
     ] = None,
@@ -52,7 +54,8 @@ def fit(
     if labels is None and contaminant is not None:
         labels = load_model(contaminant).alphabet
     dataset = how.read(file, labels, quiet=as_json)
-    fitted = run_fit(dataset, estimator, max_depth=max_depth)
+    dataset = dataclasses.replace(dataset, layout="")  # reading has just reported it
+    fitted = run_fit(dataset, estimator, max_depth=max_depth, strand=strand)
     if output is not None:
         write_atomically(output, to_json(fitted.document()).encode())
     print(to_json(fitted.document()).rstrip() if as_json else fitted)

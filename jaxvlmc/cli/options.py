@@ -12,9 +12,12 @@ from jaxvlmc.base.checks import as_size
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.estimators.noise_aware.estimator import KINDS
+from jaxvlmc.fitting.saved_noise import load_source
 from jaxvlmc.io.model_file import load_model
+from jaxvlmc.noise.bursty import Bursty
 from jaxvlmc.noise.contaminated import Contaminated
-from jaxvlmc.noise.regimes import AbstractNoise, Flip, ProcessContamination, ZeroInflation
+from jaxvlmc.noise.noise import AbstractNoise
+from jaxvlmc.noise.regimes import Flip, ProcessContamination, ZeroInflation
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file (JSON).")]
 NOISE_HELP = "zero:EPS, flip:EPS or process:EPS."
@@ -25,6 +28,15 @@ Zero = Annotated[
 ]
 Contaminant = Annotated[
     Path | None, typer.Option(metavar="MODEL", help="The other chain, for process noise.")
+]
+BurstLength = Annotated[
+    float | None, typer.Option(metavar="L", help="Make the noise come in runs of this mean length.")
+]
+Strand = Annotated[
+    str, typer.Option(metavar="given|both", help="For DNA: both adds the reverse complement.")
+]
+Qualities = Annotated[
+    bool, typer.Option("--qualities/--no-qualities", help="Weigh FASTQ bases by their qualities.")
 ]
 Seed = Annotated[int | None, typer.Option(help="By default a new one, which is reported.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -84,30 +96,53 @@ def make_noise(
 
 
 def make_sources(
-    model: Path, noise: str | None, zero: str | None, contaminant: Path | None
+    model: Path,
+    noise: str | None,
+    zero: str | None,
+    contaminant: Path | None,
+    burst_length: float | None = None,
 ) -> list[VLMC | Contaminated]:
     """The model under each level of `--noise`."""
     chain = load_model(model)
     if noise is None:
         check_companions(None, zero, contaminant)
+        if burst_length is not None:
+            raise ValueError("--burst-length applies only with --noise.")
         return [chain]
     kind, levels = split_noise(noise)
     if not levels:
         raise ValueError(f"--noise needs a level, as in {kind}:0.05.")
-    return [
-        Contaminated(chain, make_noise(kind, eps, chain.alphabet, zero, contaminant))
-        for eps in levels
-    ]
+    noises = [make_noise(kind, eps, chain.alphabet, zero, contaminant) for eps in levels]
+    if burst_length is not None:
+        noises = [Bursty(each, burst_length) for each in noises]
+    return [Contaminated(chain, each) for each in noises]
 
 
 def make_source(
-    model: Path, noise: str | None, zero: str | None, contaminant: Path | None
+    model: Path,
+    noise: str | None,
+    zero: str | None,
+    contaminant: Path | None,
+    burst_length: float | None = None,
 ) -> VLMC | Contaminated:
     """The model under the one level of `--noise`."""
-    source, *others = make_sources(model, noise, zero, contaminant)
+    source, *others = make_sources(model, noise, zero, contaminant, burst_length)
     if others:
         raise ValueError(f"--noise takes one level here, but it was given {noise!r}.")
     return source
+
+
+def observed_source(
+    model: Path,
+    noise: str | None,
+    zero: str | None,
+    contaminant: Path | None,
+    burst_length: float | None,
+) -> VLMC | Contaminated:
+    """The model behind `--noise`, or else behind the noise that its file records."""
+    if noise is None and all(option is None for option in (zero, contaminant, burst_length)):
+        return load_source(model)
+    return make_source(model, noise, zero, contaminant, burst_length)
 
 
 def check_companions(kind: str | None, zero: str | None, contaminant: Path | None) -> None:

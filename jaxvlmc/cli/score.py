@@ -1,5 +1,6 @@
 """`jaxvlmc score`."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,11 +8,11 @@ import numpy as np
 import typer
 
 from jaxvlmc.base.text import align
-from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.cli import options, reading
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.fitting import scoring
-from jaxvlmc.io.model_file import finite, load_model, to_json
+from jaxvlmc.io.model_file import finite, to_json
 from jaxvlmc.io.writing import write_csv
 
 _Columns = dict[str, list[Any]]
@@ -22,17 +23,30 @@ def score(
     models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="Model files (JSON).")],
     file: reading.File,
     how: reading.FileOptions,
+    noise: options.Noise = None,
+    zero: options.Zero = None,
+    contaminant: options.Contaminant = None,
+    burst_length: options.BurstLength = None,
+    strand: options.Strand = "given",
+    qualities: options.Qualities = True,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="CSV", help="Save the rows, and print the totals."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print each record's natural log-probability under each model."""
+    """Print each record's natural log-probability under each model.
+
+    Missing values are summed out. A model that was fitted through a noise is scored through it.
+    """
     reading.protect(output, file, *models)
-    chains = {str(path): load_model(path) for path in models}
+    chains = {
+        str(path): options.observed_source(path, noise, zero, contaminant, burst_length)
+        for path in models
+    }
     dataset = how.read(file, next(iter(chains.values())).alphabet, quiet=as_json)
-    scores = {name: _log_probs(name, chain, dataset) for name, chain in chains.items()}
+    dataset = dataset if qualities else dataclasses.replace(dataset, qualities=None)
+    scores = {name: _log_probs(name, chain, dataset, strand) for name, chain in chains.items()}
     records, totals = _describe(dataset, scores), _totals(dataset, scores)
     table = records | {f"log_prob {name}": column.tolist() for name, column in scores.items()}
     if output is not None:
@@ -46,9 +60,9 @@ def score(
         print("\n\n".join(map(_text, [totals] if output else [table, totals])))
 
 
-def _log_probs(name: str, chain: VLMC, dataset: Dataset) -> np.ndarray:
+def _log_probs(name: str, chain: AbstractSource, dataset: Dataset, strand: str) -> np.ndarray:
     try:
-        return scoring.record_log_probs(chain, Dataset.of(dataset, chain.alphabet))
+        return scoring.record_log_probs(chain, Dataset.of(dataset, chain.alphabet), strand)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 

@@ -15,10 +15,11 @@ def simulate(
     noise: options.Noise = None,
     zero: options.Zero = None,
     contaminant: options.Contaminant = None,
+    burst_length: options.BurstLength = None,
     seed: options.Seed = None,
 ) -> None:
     """Print a stationary sample of a model, with noise if asked."""
-    source = options.make_source(model, noise, zero, contaminant)
+    source = options.make_source(model, noise, zero, contaminant, burst_length)
     size = options.whole_number("--length", length, 1)
     sample = source.sample(size, key=options.seed_key(seed))
     write_sequences([sample], source.alphabet, sys.stdout)

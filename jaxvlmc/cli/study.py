@@ -25,6 +25,7 @@ def study(
     noise: options.Noise = None,
     zero: options.Zero = None,
     contaminant: options.Contaminant = None,
+    burst_length: options.BurstLength = None,
     delta: methods.Delta = None,
     min_count: methods.MinCount = None,
     penalty: methods.Penalty = None,
@@ -51,7 +52,7 @@ def study(
         if seed is None:
             raise ValueError("--distributed needs --seed, so that every task uses the same one.")
         join_hosts()
-    sources = options.make_sources(model, noise, zero, contaminant)
+    sources = options.make_sources(model, noise, zero, contaminant, burst_length)
     aware = methods.noise_aware(noise, zero, contaminant, eps_known=False)
     estimators = methods.make_estimators(method, delta, min_count, penalty, cutoff, aware)
     lengths = options.numbers("--length", length)

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,13 +26,14 @@ from jaxvlmc.trees.nodes import Word
 MAX_DEPTH = 1000
 
 
-class Counts(AbstractCounts):
+class Counts(eqx.Module, AbstractCounts):
     """`ragged[k]` has shape (m^k, m). Context w is the row that w spells in base m, oldest first.
 
     Counts of separate records add with `+`, and `*` weights them.
     """
 
     ragged: tuple[AnyArray, ...]
+    holes: bool = eqx.field(default=False, static=True, repr=False)
 
     def __add__(self, other: Any) -> "Counts":
         check_addable(self, other)
@@ -63,18 +65,22 @@ class Counts(AbstractCounts):
     @property
     def aligned(self) -> tuple[AnyArray, ...]:
         """Like `ragged`, for only the positions whose past reaches `max_depth`."""
+        if self.holes:
+            return self.ragged
         levels = [self.ragged[-1]]
         for depth in range(self.max_depth, 0, -1):
             levels.append(self.sum_children(depth, levels[-1]))
         return tuple(reversed(levels))
 
     def view(self, aligned: bool) -> "Counts":
-        return Counts(self.aligned) if aligned else self
+        return Counts(self.aligned, self.holes) if aligned else self
 
     def cells(self, depth: int) -> AnyArray:
         return self.ragged[depth]
 
     def parent_cells(self, depth: int) -> AnyArray:
+        if self.holes:
+            return self.from_parent(depth, self.sum_children(depth, self.ragged[depth]))
         return self.from_parent(depth, self.ragged[depth - 1])
 
     def early_cells(self, reach: Any) -> list[AnyArray]:
@@ -160,8 +166,8 @@ def check_depth(num_symbols: int, max_depth: Any) -> int:
 def count(x: Any, num_symbols: int, max_depth: int, *, sparse: bool | None = None) -> Any:
     """Count which symbol follows each context of up to `max_depth` symbols (equation 2.4).
 
-    A negative entry of `x` is a gap, which no context crosses. A symbol outside the alphabet
-    raises; under a trace, where nothing can raise, it is a gap.
+    No context crosses a break or a missing symbol. A symbol outside the alphabet raises; under a
+    trace, where nothing can raise, it is a break.
 
     The result is a dense `Counts` if its table fits in memory, and otherwise `SparseCounts`,
     which cannot be traced. `sparse` forces either.

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray, as_scalar, is_traced
@@ -26,15 +25,17 @@ class Frontier(NamedTuple):
     """The count of the root."""
 
 
-class AbstractCounts(eqx.Module):
+class AbstractCounts(abc.ABC):
     """A tree of counts, one level per context length.
 
     A *cell* is a node with a next symbol. Dense counts hold every node and cell, and sparse ones
     only those that occur. The methods hide that difference, so each estimator is written once.
+
+    `holes` marks aligned counts of data with missing symbols. There a position stops at the level
+    of its latest hole, and a node is compared with its children on their positions only.
     """
 
-    # Equinox wraps a method at each access, walking every level, which is quadratic in the depth.
-    __getattribute__ = object.__getattribute__
+    holes: bool
 
     @property
     @abc.abstractmethod
@@ -86,6 +87,11 @@ class AbstractCounts(eqx.Module):
     def totals(self, depth: int) -> AnyArray:
         """The count of each node."""
         return self.sum_cells(depth, self.cells(depth))
+
+    def parent_totals(self, depth: int) -> AnyArray:
+        """For each node, the sum of its `parent_cells` over all symbols."""
+        own = self.sum_children(depth, self.totals(depth)) if self.holes else None
+        return self.from_parent(depth, self.totals(depth - 1) if own is None else own)
 
     @abc.abstractmethod
     def positions(self) -> AnyArray:

@@ -2,19 +2,52 @@
 
 import numpy as np
 
+from jaxvlmc.data.symbols import BREAK, MISSING
+
 _TABLE_PER_KEY = 8  # up to this many possible keys for each one given, a table beats a sort
 
 
+def has_holes(x: np.ndarray) -> bool:
+    return bool(x.min(initial=0) == MISSING)
+
+
+def trim_records(x: np.ndarray) -> np.ndarray:
+    """Missing values at either end of a record say nothing, so they become breaks."""
+    if not has_holes(x):
+        return x
+    (holes,) = np.nonzero(x == MISSING)
+    (first,) = np.nonzero(np.diff(holes, prepend=-2) > 1)
+    lengths = np.diff(first, append=len(holes))
+    outer = (x[holes[first] - 1] == BREAK) | (x[holes[first] + lengths] == BREAK)
+    x = x.copy()
+    x[holes[outer.repeat(lengths)]] = BREAK
+    return x
+
+
 def reaches(x: np.ndarray, limit: int) -> np.ndarray:
-    """How many symbols precede each position since the last gap, up to `limit`; -1 at a gap."""
+    """How many symbols in a row were seen before each position, up to `limit`; -1 if it is none."""
     times = np.arange(len(x), dtype=np.int32)
     last_gap = np.maximum.accumulate(np.where(x < 0, times, np.int32(-1)))
     return np.minimum(times - last_gap - 1, limit)
 
 
+def ages(x: np.ndarray, limit: int) -> np.ndarray:
+    """Like `reaches`, but counting every earlier position of the record, seen or not."""
+    if not has_holes(x):
+        return reaches(x, limit)
+    return np.where(x < 0, -1, reaches(np.where(x == MISSING, 0, x), limit))
+
+
 def times_reaching(x: np.ndarray, depth: int) -> np.ndarray:
-    """The positions that have a symbol, and `depth` more before it."""
-    return np.flatnonzero(reaches(x, depth) == depth if depth else x >= 0)
+    """The positions that have a symbol, and `depth` positions before it in their record."""
+    return np.flatnonzero(ages(x, depth) == depth if depth else x >= 0)
+
+
+def count_in_records(x: np.ndarray, weights: np.ndarray | None, limit: int) -> np.ndarray:
+    """For each depth up to `limit`, the weight of the `times_reaching` it."""
+    if not has_holes(x):
+        return count_reaching(x, weights, limit)
+    return np.cumsum(add_up(ages(x, limit) + 1, weights, limit + 2)[:0:-1])[::-1]
 
 
 def stretches(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxvlmc.base.checks import MAX_LENGTH, as_size
 from jaxvlmc.counting.levels import Frontier, as_weight, check_addable
-from jaxvlmc.counting.positions import add_up, group, reaches, times_reaching
+from jaxvlmc.counting.positions import add_up, group, has_holes, reaches, times_reaching
 from jaxvlmc.counting.trie import Level, Trie
 from jaxvlmc.trees.nodes import Word
 
@@ -27,7 +27,7 @@ class SparseCounts:
     split. Counts add with `+`, and `*` weights them. They live on the host, so do not trace.
 
     Attributes:
-        x: The symbols, ending with a gap.
+        x: The symbols, ending with a break.
         weights: The weight of each position, or None for 1.
     """
 
@@ -74,12 +74,15 @@ class SparseCounts:
     def grow(self, aligned: bool, may_split: Callable[[Frontier], np.ndarray]) -> Trie:
         """Tabulate from the root down, counting the children of the nodes that `may_split`."""
         x, m = self.x, self.num_symbols
+        holes = aligned and has_holes(x)
         times = times_reaching(x, self.max_depth * aligned)
         parents, cells = np.zeros(1, np.int64), np.zeros(len(times), np.int32)
         keys, levels = x[times].astype(np.int64), []
         known = functools.cache(lambda: reaches(x, self.max_depth))
         for depth in range(self.max_depth + 1):
             above = levels[-1].cells[cells] if levels else None
+            if levels and holes:
+                above = add_up(cells, self._weights_at(times), len(levels[-1].cells))[cells]
             level, cells = self._tabulate(times, keys, parents, above)
             levels.append(level)
             _check_size(levels, 0)
@@ -96,7 +99,7 @@ class SparseCounts:
                 times, cells, older = times[stays], cells[stays], older[stays]
             base = (np.cumsum(chosen) - 1)[level.cell_node] * m * m + level.cell_symbol
             keys = base[cells] + older * np.int64(m)
-        return Trie(tuple(levels), x, self.weights, m, aligned)
+        return Trie(tuple(levels), x, self.weights, m, aligned, holes)
 
     def _tabulate(
         self, times: np.ndarray, keys: np.ndarray, parents: np.ndarray, above: np.ndarray | None
@@ -104,7 +107,7 @@ class SparseCounts:
         """A level and each position's cell, from keys that spell (parent, older, next)."""
         m = self.num_symbols
         distinct, cells = group(keys, len(parents) * m * m)
-        counts = add_up(cells, None if self.weights is None else self.weights[times], len(distinct))
+        counts = add_up(cells, self._weights_at(times), len(distinct))
         cell_key, cell_symbol = np.divmod(distinct, m)
         new = np.diff(cell_key, prepend=-1) > 0
         first, cell_node = np.flatnonzero(new), np.cumsum(new, dtype=np.int32) - 1
@@ -117,6 +120,9 @@ class SparseCounts:
         totals, bounds = add_up(cell_node, counts, len(first)), np.r_[first, len(counts)]
         symbols = cell_symbol.astype(np.int32)
         return Level(node_keys, totals, bounds, cell_node, symbols, counts, parent_cells), cells
+
+    def _weights_at(self, times: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[times]
 
     def _all_weights(self) -> np.ndarray:
         return np.ones(len(self.x), np.int64) if self.weights is None else self.weights

@@ -1,9 +1,9 @@
 """The nodes and cells that occur in a sample, as sorted arrays for each level."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray
@@ -27,14 +27,16 @@ class Level(NamedTuple):
     parent_cells: np.ndarray
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class Trie(AbstractCounts):
     """Sparse counts of one convention, grown as far as one estimator needs them."""
 
     levels: tuple[Level, ...]
     x: np.ndarray
     weights: np.ndarray | None
-    alphabet_size: int = eqx.field(static=True)
-    aligned: bool = eqx.field(static=True)
+    alphabet_size: int
+    aligned: bool
+    holes: bool
 
     @property
     def max_depth(self) -> int:

@@ -68,6 +68,7 @@ class Bayes(AbstractEstimator):
 
         def evidence(depth: int) -> AnyArray:
             saved = share(counts, depth) * counts.from_parent(depth, regrets[depth - 1])
+            saved = _parent_regret(counts, depth) if counts.holes else saved
             return node_gain(counts, depth) + (saved - regrets[depth])
 
         def weigh(_: int, total: AnyArray) -> tuple[AnyArray, AnyArray]:
@@ -113,6 +114,14 @@ def _regret(counts: AbstractCounts, depth: int) -> AnyArray:
     """Each node's maximum log-likelihood less its log-evidence: about (m - 1) / 2 log N."""
     cells = counts.sum_cells(depth, _log_rising(counts.cells(depth), 0.5, counts.xp))
     return _log_rising(counts.totals(depth), counts.num_symbols / 2, counts.xp) - cells
+
+
+def _parent_regret(counts: AbstractCounts, depth: int) -> AnyArray:
+    """Each node's part of the regret that its parent has on the positions of its children."""
+    xp, parent = counts.xp, counts.parent_cells(depth)
+    cells = counts.cells(depth) / xp.where(parent > 0, parent, 1) * _log_rising(parent, 0.5, xp)
+    whole = _log_rising(counts.parent_totals(depth), counts.num_symbols / 2, xp)
+    return share(counts, depth) * whole - counts.sum_cells(depth, cells)
 
 
 def _log_rising(count: AnyArray, a: float, xp: Any) -> AnyArray:

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import equinox as eqx
 import jax
@@ -13,6 +13,7 @@ from jaxvlmc.base.checks import AnyArray, as_scalar, check_kind, check_table, is
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.trees.nodes import Word
 from jaxvlmc.trees.tree import ContextTree
 
@@ -77,7 +78,8 @@ class Estimate(eqx.Module):
 
     def look_up(self, words: Sequence[Word]) -> np.ndarray:
         """A row for each word, from the counts that selected the tree."""
-        return jax.tree.map(np.asarray, self.counts).view(self.aligned).look_up(words)
+        counts = self.counts if self.counts.xp is np else jax.device_get(self.counts)
+        return counts.view(self.aligned).look_up(words)
 
     def context_counts(self) -> np.ndarray:
         """The counts that selected the tree, a row for each of its contexts."""
@@ -122,6 +124,21 @@ class AbstractEstimator(eqx.Module):
     """What `--method` calls it."""
     aligned: ClassVar[bool] = True
     """Whether it reads aligned counts, not ragged ones."""
+    storage: ClassVar[Literal["any", "dense", "sample"]] = "any"
+    """Whether it needs full tables of counts, or the sample itself."""
+    models_noise: ClassVar[bool] = False
+    """Whether its tree is that of a hidden chain, so that a fit reports a noise too."""
+
+    def default_depth(self, num_symbols: int, usual: int) -> int:
+        """The depth of a `fit` that is given none. `usual` suits the size of the data."""
+        return usual
+
+    def check_size(self, num_symbols: int, max_depth: int) -> None:
+        """Refuse sizes beyond this rule's limits, before anything is counted."""
+
+    def on(self, alphabet: Alphabet) -> "AbstractEstimator":
+        """This rule for counts whose symbols 0, 1, ... stand for the labels of `alphabet`."""
+        return self
 
     def may_split(self, nodes: Frontier) -> np.ndarray:
         """Which nodes could be inner nodes. Sparse counts grow only below these."""

@@ -9,10 +9,10 @@ from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_scalar
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
+from jaxvlmc.estimators.cutoffs import Path, exceeds, trace_path
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.fold import fold
 from jaxvlmc.estimators.likelihood import node_gain
-from jaxvlmc.estimators.path import Path, exceeds, trace_path
 
 CRITERIA = ("bic", "aic")
 
@@ -49,6 +49,9 @@ class KLPruning(AbstractEstimator):
         self.cutoff = as_scalar("cutoff", cutoff, 0, 1e30) if given else None
         self.min_count = as_scalar("min_count", min_count)
         self.alpha = float(as_scalar("alpha", alpha, 1e-300, 1))
+
+    def default_depth(self, num_symbols: int, usual: int) -> int:
+        return 100
 
     def first_cutoff(self, num_symbols: int, positions: Any, xp: Any) -> Any:
         """The cut-off, or where the search for it starts."""

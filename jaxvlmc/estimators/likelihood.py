@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray
@@ -10,8 +12,8 @@ from jaxvlmc.counting.levels import AbstractCounts
 
 def share(counts: AbstractCounts, depth: int) -> AnyArray:
     """Each node's count as a fraction of its parent's."""
-    above = counts.totals(depth - 1)
-    return counts.totals(depth) / counts.from_parent(depth, counts.xp.where(above > 0, above, 1))
+    above = counts.parent_totals(depth)
+    return counts.totals(depth) / counts.xp.where(above > 0, above, 1)
 
 
 def gain(child: AnyArray, parent: AnyArray, xp: Any) -> AnyArray:
@@ -19,6 +21,15 @@ def gain(child: AnyArray, parent: AnyArray, xp: Any) -> AnyArray:
     above = parent.sum(axis=-1, keepdims=True)
     fraction = child.sum(axis=-1, keepdims=True) / xp.where(above > 0, above, 1)
     return _gain_terms(child, parent * fraction, xp).sum(axis=-1)
+
+
+def half_deviance(rows: jax.Array, probs: jax.Array) -> jax.Array:
+    """The total `gain` of counts over laws, in a form that can be differentiated twice."""
+    # `gain` drops terms below rounding, and their curvature with them; the plain sum keeps it.
+    plain = -(rows * jnp.log(jnp.where(probs > 0, probs, 1))).sum()
+    return jax.lax.stop_gradient(gain(rows, probs, jnp).sum()) + (
+        plain - jax.lax.stop_gradient(plain)
+    )
 
 
 def node_gain(counts: AbstractCounts, depth: int) -> AnyArray:
@@ -29,7 +40,7 @@ def node_gain(counts: AbstractCounts, depth: int) -> AnyArray:
     if counts.num_absent(depth) is None:
         return total
     # Each cell that is not stored has c = 0, so its term is e.
-    above = counts.from_parent(depth, counts.totals(depth - 1))
+    above = counts.parent_totals(depth)
     absent = above - counts.sum_cells(depth, parent)
     return total + fraction * absent * (absent > 1e-13 * above)
 

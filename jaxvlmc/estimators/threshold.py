@@ -33,6 +33,11 @@ class Threshold(AbstractPruning):
         self.delta = as_scalar("delta", delta, 0, 1)
         self.min_count = as_scalar("min_count", min_count)
 
+    def default_depth(self, num_symbols: int, usual: int) -> int:
+        raise ValueError(
+            "The threshold estimator's tree depends on its depth. Give max_depth (--max-depth)."
+        )
+
     def may_split(self, nodes: Frontier) -> np.ndarray:
         # Below a node that occurs once, only an unseen word can differ from its parent.
         m = nodes.num_symbols

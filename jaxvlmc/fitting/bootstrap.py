@@ -1,38 +1,51 @@
 """The parametric bootstrap: refit samples of the fitted chain, and see which nodes come back."""
 
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from jaxvlmc.base.checks import AnyArray, as_size, check_key
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
-from jaxvlmc.chains.blocks import MachineSampler, start
+from jaxvlmc.base.scan import scan
+from jaxvlmc.chains.blocks import AbstractSampler, MachineSampler, draw_sample, start
+from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import as_draws, block_words
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.positions import count_reaching, reaches
+from jaxvlmc.counting.positions import ages, count_in_records, trim_records
 from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.data.symbols import MISSING
 from jaxvlmc.estimators.estimate import AbstractEstimator, estimate
 from jaxvlmc.fitting.selection import counts_for
+from jaxvlmc.trees.tree import ContextTree
+
+if TYPE_CHECKING:
+    import pandas
 
 _MAX_POSITIONS = 10**8
 _SYMBOLS_PER_CHUNK = 2**22
 
 
-class Imitation(eqx.Module):
-    """Draw data of the same shape: keep `x` where `given`, and simulate the rest."""
+class Resampler(eqx.Module):
+    """Draw data with the breaks and holes of `x`. Where `given`, the chain is made to follow it."""
 
-    sampler: MachineSampler
-    next_state: AnyArray
+    sampler: AbstractSampler
     x: AnyArray
-    given: AnyArray
+    given: AnyArray | None = None
+    next_state: AnyArray | None = None
 
     def __call__(self, key: jax.Array) -> jax.Array:
+        drawn = (
+            draw_sample(self.sampler, len(self.x), key) if self.given is None else self._led(key)
+        )
+        return jnp.where(self.x < 0, self.x, drawn.astype(self.x.dtype))
+
+    def _led(self, key: jax.Array) -> jax.Array:
+        assert isinstance(self.sampler, MachineSampler)
         buckets, next_state = self.sampler.table.buckets, jnp.asarray(self.next_state, jnp.uint32)
 
         def step(state: jax.Array, item: Any) -> tuple[jax.Array, jax.Array]:
@@ -43,38 +56,40 @@ class Imitation(eqx.Module):
 
         seed, state = start(self.sampler, key)
         words = block_words(seed, jnp.arange(len(self.x), dtype=jnp.uint32), 1)
-        return lax.scan(step, state, (words, self.x, self.given))[1]
+        return scan(step, state, (words, jnp.asarray(self.x), jnp.asarray(self.given)))[1]
 
 
 def node_stability(
-    model: VLMC,
+    source: AbstractSource,
+    tree: ContextTree,
     dataset: Dataset,
     estimator: AbstractEstimator,
     max_depth: int,
     replicates: Any,
     key: jax.Array,
     progress: bool | None,
-) -> Any:
+) -> "pandas.DataFrame":
     """The table that `Fit.bootstrap` describes."""
     import pandas as pd
 
     check_key(key)
     replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
-    imitate, present, split = imitation(model, dataset), Counter(), Counter()
-    width = max(1, _SYMBOLS_PER_CHUNK // len(imitate.x))
+    resample, present, split = resampler(source, dataset), Counter(), Counter()
+    estimator = estimator.on(source.alphabet)
+    width = max(1, _SYMBOLS_PER_CHUNK // len(resample.x))
     with progress_bar("Bootstrap", replicates, progress) as advance:
-        for _, samples in run_chunks(imitate, split_evenly(range(replicates), width), key, width):
+        for _, samples in run_chunks(resample, split_evenly(range(replicates), width), key, width):
             for x in samples:
-                counts = counts_for(estimator, x, None, model.num_symbols, max_depth)
-                tree = estimate(counts, estimator).tree
-                present.update(tree.inner.union(tree.words))
-                split.update(tree.inner)
+                counts = counts_for(estimator, x, None, source.num_symbols, max_depth)
+                found = estimate(counts, estimator).tree
+                present.update(found.inner.union(found.words))
+                split.update(found.inner)
                 advance(1)
-    roles = dict.fromkeys(model.tree.words, "leaf") | dict.fromkeys(model.tree.inner, "inner")
+    roles = dict.fromkeys(tree.words, "leaf") | dict.fromkeys(tree.inner, "inner")
     words = sorted({*roles, *present}, key=lambda word: word[::-1])
     return pd.DataFrame(
         {
-            "node": [model.alphabet.format(word) for word in words],
+            "node": [tree.alphabet.format(word) for word in words],
             "depth": [len(word) for word in words],
             "fitted": [roles.get(word, "absent") for word in words],
             "present": [present[word] / replicates for word in words],
@@ -83,16 +98,19 @@ def node_stability(
     )
 
 
-def imitation(model: VLMC, dataset: Dataset) -> Imitation:
-    """A sampler of records with the data's lengths, gaps and first symbols.
+def resampler(source: AbstractSource, dataset: Dataset) -> Resampler:
+    """A sampler of records with the data's lengths and holes and, without noise, first symbols.
 
-    Records need not begin in the stationary law, so each stretch keeps as many symbols as the tree
-    is high. At least half the positions are simulated, even if that keeps fewer.
+    Records need not begin in the stationary law, so each keeps as many symbols as the tree is
+    high. At least half the positions are simulated, even if that keeps fewer.
     """
-    x = _unweighted(dataset)
-    positions = count_reaching(x, None, model.tree.height)
+    x = trim_records(_unweighted(dataset))
+    if not isinstance(source, VLMC):
+        return Resampler(source.sampler(source.block_size), x)
+    positions = count_in_records(x, None, source.tree.height)
     kept = int((2 * positions[1:] >= positions[0]).sum())
-    return Imitation(model.sampler(1), model.tree.nodes.next_state, x, reaches(x, kept) < kept)
+    given = (ages(x, kept) < kept) & (x != MISSING)
+    return Resampler(source.sampler(1), x, given, source.tree.nodes.next_state)
 
 
 def _unweighted(dataset: Dataset) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.counting.positions import add_up, reaches
+from jaxvlmc.counting.positions import add_up, ages
+from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.estimators.estimate import Estimate
 from jaxvlmc.estimators.likelihood import log_likelihood
-from jaxvlmc.fitting.scoring import descend
+from jaxvlmc.trees.lookup import entries
 from jaxvlmc.trees.nodes import Word
 from jaxvlmc.trees.tree import ContextTree
 
@@ -55,17 +56,25 @@ def selected_likelihood(found: Estimate, tree: ContextTree, rows: np.ndarray) ->
 
 
 def likelihood(
-    tree: ContextTree, x: np.ndarray, weights: np.ndarray | None, max_depth: int, convention: Any
+    tree: ContextTree,
+    x: np.ndarray,
+    weights: np.ndarray | None,
+    max_depth: int,
+    convention: Any,
+    terms: np.ndarray | None = None,
 ) -> Likelihood:
-    """Give each position to its longest suffix in the tree, and score it by a convention."""
+    """Give each position to its longest suffix in the tree, and score it by a convention.
+
+    Where counts do not give the likelihood, `terms` holds each position's log-probability.
+    """
     if convention not in CONVENTIONS:
         raise ValueError(f"The convention {convention!r} is not one of {', '.join(CONVENTIONS)}.")
     m, (place, parents, contexts) = tree.num_symbols, _outline(tree)
     owner = np.zeros(len(tree.nodes.words), np.int64)
     for node, word in enumerate(tree.nodes.words):
         owner[node] = place.get(word, owner[tree.nodes.parent[node]])
-    cells = owner[descend(tree.nodes, x) % len(owner)] * m + x
-    known = reaches(x, max_depth + 1)
+    cells = owner[tree.nodes.entry_node[entries(tree.nodes, np.maximum(x, BREAK))[:-1]]] * m + x
+    known = ages(x, max_depth + 1)
 
     def table(reach: int) -> np.ndarray:
         used = known >= reach
@@ -82,6 +91,8 @@ def likelihood(
     for node in range(len(place) - 1, 0, -1):
         whole[parents[node]] += whole[node]
     value = log_likelihood(scored, None if convention in ("aligned", "own") else whole)
+    if terms is not None:
+        value = float((terms if weights is None else terms * weights)[known >= skipped].sum())
     every, late = whole[0].sum().item(), scored.sum().item()
     parameters = (m - 1) * (len(place) if convention == "extended" else len(tree))
     parameters += every - late if convention == "specific" else 0

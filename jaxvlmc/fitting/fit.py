@@ -1,18 +1,23 @@
 """Fit a chain to raw data in one call."""
 
-from typing import Any
+from typing import Any, overload
 
+from jaxvlmc.data.bases import both_strands, check_strand
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bic import BIC
-from jaxvlmc.estimators.estimate import AbstractEstimator, smoothed_chain
+from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
-from jaxvlmc.fitting.conventions import selected_likelihood
 from jaxvlmc.fitting.noisy import fit_noisy
+from jaxvlmc.fitting.noisy_result import NoisyFit
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.fitting.selection import choose_depth, select
 
 
-def fit(
+@overload
+def fit(data: Any, estimator: NoiseAware, **options: Any) -> NoisyFit: ...
+@overload
+def fit(data: Any, estimator: AbstractEstimator | None = None, **options: Any) -> Fit: ...
+def fit(  # pyright: ignore[reportInconsistentOverload]
     data: Any,
     estimator: Any = None,
     *,
@@ -20,14 +25,15 @@ def fit(
     alphabet: Any = None,
     weights: Any = None,
     pseudocount: float = 0.5,
-) -> Any:
+    strand: str = "given",
+) -> Fit:
     """Estimate a context tree and its probabilities, in 64 bits whatever JAX's mode.
 
-    The result is a `Fit`, or for `NoiseAware` a `NoisyFit`.
+    For `NoiseAware`, the result is a `NoisyFit`.
 
     Args:
         data: A string, list, array or Series of labels, or a collection of such records.
-            None and NaN are gaps.
+            None and NaN are missing values.
         estimator: By default, `BIC()`.
         max_depth: The longest context allowed. By default, the largest depth up to
             min(10, log_m n) that keeps at least half the positions, or 100 for `KLPruning`.
@@ -36,29 +42,12 @@ def fit(
         weights: How many times each record counts.
         pseudocount: Added to each count for the model's probabilities. With 0, new data can have
             probability 0. It changes neither the tree nor `stats`.
+        strand: For DNA, "both" counts each record and its reverse complement, each by half.
     """
     dataset = Dataset.of(data, alphabet, weights)
+    dataset = both_strands(dataset) if check_strand(strand) else dataset
     estimator = BIC() if estimator is None else estimator
-    max_depth = choose_depth(dataset, estimator, max_depth)
-    if isinstance(estimator, NoiseAware):
-        clean = _fit(dataset, BIC(), max_depth, pseudocount)
-        return fit_noisy(dataset, estimator, clean, pseudocount)
-    return _fit(dataset, estimator, max_depth, pseudocount)
-
-
-def _fit(dataset: Dataset, estimator: AbstractEstimator, max_depth: int, pseudocount: float) -> Fit:
-    found = select(dataset, estimator, max_depth)
-    tree = found.labelled_tree(dataset.alphabet)
-    rows = found.look_up(tree.words)
-    likelihood = selected_likelihood(found, tree, rows)
-    stats = {
-        "max_depth": max_depth,
-        "positions_used": likelihood.positions,
-        "log_likelihood": likelihood.value,
-        "parameters": likelihood.parameters,
-        "aic": likelihood.aic,
-        "bic": likelihood.bic,
-        "depth_limit_reached": tree.height == max_depth,
-    } | {name: value.item() for name, value in found.stats.items()}
-    model = smoothed_chain(tree, rows, pseudocount)
-    return Fit(model, rows, stats, estimator=estimator, data=dataset)
+    depth = choose_depth(dataset, estimator, max_depth)
+    if estimator.models_noise:
+        return fit_noisy(dataset, estimator, depth, max_depth is not None, pseudocount)
+    return Fit.of(select(dataset, estimator, depth), dataset, estimator, pseudocount)

@@ -14,16 +14,17 @@ from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
-from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.estimators.information import covariance, standard_error
-from jaxvlmc.estimators.likelihood import gain
+from jaxvlmc.estimators.likelihood import half_deviance
+from jaxvlmc.machines.observations import Observations
 from jaxvlmc.noise.contaminated import Contaminated
 
 _PARTS: dict[str, Callable[[Any], Any]] = {
     "kernel": lambda source: getattr(source, "chain", source).probs,
     "eps": lambda source: source.noise.eps,
+    "mean_length": lambda source: source.noise.mean_length,
     "channel": lambda source: source.noise.matrix,
-    "contaminant": lambda source: source.noise.contaminant.probs,
+    "contaminant": lambda source: getattr(source.noise, "noise", source.noise).contaminant.probs,
 }
 _MAX_PARAMETERS = 4096
 _USUAL_CELLS = 2**12
@@ -58,14 +59,17 @@ class KernelFit(eqx.Module):
             raise ValueError(f"{part!r} was not trained; {list(self.standard_errors)} were.")
         quantile = jax.scipy.special.ndtri((1 + as_scalar("confidence", confidence, 0, 1)) / 2)
         value, half = _PARTS[part](self.model), quantile * self.standard_errors[part]
-        return jnp.maximum(value - half, 0), jnp.minimum(value + half, 1)
+        low, high = (1, jnp.inf) if part == "mean_length" else (0, 1)
+        return jnp.maximum(value - half, low), jnp.minimum(value + half, high)
 
 
 def fit_kernel(
     source: VLMC | Contaminated,
-    z: Any,
+    z: Any = None,
     optimizer: Optimizer = None,
     *,
+    log_likelihoods: Any = None,
+    breaks: Any = None,
     train: str | Sequence[str] = "kernel",
     likelihood: str | None = None,
     max_depth: int | None = None,
@@ -75,9 +79,11 @@ def fit_kernel(
 
     Args:
         source: The tree, the regime and the starting values. Zero probabilities stay zero.
-        z: A sequence of symbols, with negative entries between records; or its `Counts`.
+        z: A sequence of symbols, with `BREAK` between records and `MISSING` ones summed
+            out; or its `Counts`.
         optimizer: Any optax optimiser. By default, `optax.lbfgs()`.
-        train: One or more of "kernel", "eps", "channel" and "contaminant".
+        log_likelihoods: In place of `z`, with `breaks`, as for `log_prob`.
+        train: One or more of "kernel", "eps", "channel", "contaminant" and "mean_length".
         likelihood: "exact" runs the filter over `z` at every step. "block" counts once and
             maximises sum N(wa) log p_Z(a|w), so a step costs the same at any length.
             By default "exact" for a sequence and "block" for counts.
@@ -90,7 +96,12 @@ def fit_kernel(
     _check_parts(source, parts)
     if not is_traced(source):
         source.block_law(0)  # raises if the stationary law is not unique
-    data = _prepare(source, z, likelihood, max_depth)
+    if log_likelihoods is None and breaks is None:
+        data = _prepare(source, z, likelihood, max_depth)
+    elif likelihood in (None, "exact") and max_depth is None:
+        data = Observations.of(z, log_likelihoods, breaks, source.num_symbols)
+    else:
+        raise ValueError("log_likelihoods cannot be counted. Use the exact likelihood.")
     return _fit(source, data, optimizer, parts, as_size("max_steps", max_steps, 1))
 
 
@@ -116,7 +127,7 @@ def _prepare(source: Any, z: Any, likelihood: str | None, max_depth: int | None)
     if max_depth is not None and (counted or likelihood != "block"):
         raise ValueError('max_depth applies only to a sequence with likelihood="block".')
     if not counted and likelihood != "block":
-        return jnp.asarray(as_symbols(z, m))
+        return Observations.of(z, None, None, m)
     height = getattr(source, "chain", source).tree.height
     usual = height + sum(m ** (height + extra + 1) <= _USUAL_CELLS for extra in (1, 2, 3))
     counts = z if counted else count(z, m, usual if max_depth is None else max_depth)
@@ -133,12 +144,12 @@ def _fit(
     parts: tuple[str, ...],
     steps: int,
 ) -> KernelFit:
-    start = {name: _as_laws(_PARTS[name](source)) for name in parts}
+    start = {name: _as_laws(name, _PARTS[name](source)) for name in parts}
     first, unravel = ravel_pytree(jax.tree.map(lambda p: jnp.log(jnp.where(p > 0, p, 1)), start))
 
     def values(logits: jax.Array) -> dict[str, jax.Array]:
         laws = jax.tree.map(lambda x, p: jax.nn.softmax(x, where=p > 0), unravel(logits), start)
-        return {name: law[1] if name == "eps" else law for name, law in laws.items()}
+        return {name: _from_laws(name, law) for name, law in laws.items()}
 
     def model(logits: jax.Array) -> Any:
         trained = values(logits)
@@ -147,9 +158,11 @@ def _fit(
         )
 
     def loss(logits: jax.Array) -> jax.Array:
-        return _shortfall(model(logits), data)
+        return _loss(model(logits), data)
 
-    size = jnp.maximum(data.ragged[-1].sum() if isinstance(data, Counts) else (data >= 0).sum(), 1)
+    size = jnp.maximum(
+        data.ragged[-1].sum() if isinstance(data, Counts) else (~data.breaks).sum(), 1
+    )
     tolerance = jnp.maximum(1e-3 / jnp.sqrt(size), 2 * jnp.finfo(first.dtype).eps)
     best = minimize(
         lambda x: loss(x) / size, first, optimizer, max_steps=steps, tolerance=tolerance
@@ -162,7 +175,13 @@ def _fit(
     directions = jnp.diag(free.astype(first.dtype))
     spread = covariance(jax.lax.map(curve, directions, batch_size=16) * free + jnp.diag(~free))
     spread = spread * free * free[:, None]
-    errors = jax.tree.map(lambda j: standard_error(j, spread), jax.jacfwd(values)(best.params))
+    jacobians = jax.jacfwd(values)(best.params)
+    units = {
+        name: value if name == "mean_length" else 1 for name, value in values(best.params).items()
+    }
+    errors = {
+        name: unit * standard_error(jacobians[name] / unit, spread) for name, unit in units.items()
+    }
     settled = (slope * (spread * slope).sum(axis=1)).sum() / 2 < _SETTLED
     status = jnp.where(settled & jnp.isfinite(best.loss), int(Status.OK), best.status)
     return KernelFit(
@@ -170,41 +189,38 @@ def _fit(
     )
 
 
-def _as_laws(part: jax.Array) -> jax.Array:
-    """Eps is the law (1 - eps, eps). Unlike a forbidden transition, it may move off 0."""
-    if part.ndim:
+def _as_laws(name: str, part: Any) -> jax.Array:
+    """Eps, or the chance that a burst ends, is the law (1 - p, p). It may move off 0 and 1."""
+    if np.ndim(part):
         return part
-    eps = jnp.where(part == 0, 0.01, jnp.where(part == 1, 0.99, part))
-    return jnp.stack([1 - eps, eps])
+    p = 1 / part if name == "mean_length" else part
+    p = jnp.where(p == 0, 0.01, jnp.where(p == 1, 0.99, p))
+    return jnp.stack([1 - p, p])
+
+
+def _from_laws(name: str, law: jax.Array) -> jax.Array:
+    return law if law.ndim > 1 else 1 / law[1] if name == "mean_length" else law[1]
 
 
 def _free_entries(logits: jax.Array) -> jax.Array:
     return (logits > -jnp.inf) & (jnp.arange(logits.shape[-1]) != logits.argmax(-1, keepdims=True))
 
 
-def _shortfall(model: Any, data: Any) -> jax.Array:
+def _loss(model: Any, data: Any) -> jax.Array:
     """`_ceiling` less the log-likelihood: for counts a small number, which float32 resolves."""
     if not isinstance(data, Counts):
-        return -model.log_prob(data)
+        return -model.log_prob_of(data._replace(offsets=None), None)
     rows = jnp.asarray(data.ragged[-1])
     joint = model.block_law(data.max_depth + 1).reshape(rows.shape)
     impossible = ((joint == 0) & (rows > 0)).any()
     probs = joint / jnp.where(joint.any(axis=1, keepdims=True), joint.sum(axis=1, keepdims=True), 1)
-    return jnp.where(impossible, jnp.inf, _deviance(rows, probs))
-
-
-def _deviance(rows: jax.Array, probs: jax.Array) -> jax.Array:
-    # `gain` drops terms below rounding, and their curvature with them; the plain sum keeps it.
-    plain = -(rows * jnp.log(jnp.where(probs > 0, probs, 1))).sum()
-    return jax.lax.stop_gradient(gain(rows, probs, jnp).sum()) + (
-        plain - jax.lax.stop_gradient(plain)
-    )
+    return jnp.where(impossible, jnp.inf, half_deviance(rows, probs))
 
 
 def _ceiling(data: Any) -> jax.Array:
-    """The block likelihood of the full chain of the counts' depth."""
+    """The block likelihood of the full chain of the counts' depth, or what rows were lowered by."""
     if not isinstance(data, Counts):
-        return jnp.zeros(())
+        return jnp.zeros(()) if data.offsets is None else data.offsets.sum()
     rows = data.ragged[-1].astype(float)
     return jax.scipy.special.xlogy(
         rows, rows / jnp.maximum(rows.sum(axis=1, keepdims=True), 1)

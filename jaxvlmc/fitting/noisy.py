@@ -1,88 +1,129 @@
 """Fit a chain behind a noise to raw data, and check how far its eps can be believed."""
 
+import dataclasses
 from typing import Any
 
-import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.dense import Counts, accumulate, level_starts, node_words, word_code
-from jaxvlmc.counting.host import count_on_host
-from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.counting.dense import Counts, word_code
+from jaxvlmc.counting.host import count_densely
+from jaxvlmc.counting.positions import count_reaching
 from jaxvlmc.data.dataset import Dataset
-from jaxvlmc.estimators.estimate import Estimate, smoothed_chain
+from jaxvlmc.data.symbols import BREAK
+from jaxvlmc.estimators.bic import BIC
+from jaxvlmc.estimators.estimate import Estimate
 from jaxvlmc.estimators.likelihood import log_likelihood
+from jaxvlmc.estimators.noise_aware import evidence
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
-from jaxvlmc.estimators.noise_aware.evidence import HOMOGENEITY_LEVEL, homogeneity
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
-from jaxvlmc.estimators.noise_aware.scoring import TreeModel
-from jaxvlmc.estimators.noise_aware.search import Candidate, penalty
-from jaxvlmc.fitting.noisy_result import NoisyFit
+from jaxvlmc.estimators.noise_aware.model import scored_rows
+from jaxvlmc.estimators.noise_aware.profile import MAX_STATES, Profile, profile, refit_eps
+from jaxvlmc.estimators.noise_aware.residuals import residual_tests
+from jaxvlmc.estimators.noise_aware.stepwise import Candidate
+from jaxvlmc.fitting.noisy_result import NoisyFit, objection
 from jaxvlmc.fitting.result import Fit
-from jaxvlmc.fitting.selection import weighted_symbols
+from jaxvlmc.fitting.selection import select, weighted_symbols
 from jaxvlmc.noise.contaminated import Contaminated
 
 _MAX_PARAMETERS = 1024
-_PROFILE_POINTS = 10
+_USUAL_HIDDEN_DEPTH = 5
+_OLDER_SYMBOLS = 3  # how far beyond the hidden depth the evidence for noise is sought
+_MAX_WORDS = 2**14
+_COUNTS_PER_CELL = 20
 
 
-def fit_noisy(dataset: Dataset, estimator: NoiseAware, clean: Fit, pseudocount: float) -> NoisyFit:
-    """Select through the noise, at the depth of the plain fit `clean`."""
-    alphabet, depth = dataset.alphabet, clean.stats["max_depth"]
-    x, weights = weighted_symbols(dataset)
-    counts = _dense_counts(x, weights, len(alphabet), depth)
-    with jax.enable_x64(True):
-        rule, (found, best, errors) = _select_with_room(estimator.on(alphabet), counts)
-        family, slots = rule.family(len(alphabet)), rule.slots(len(alphabet), depth)
-        halves = _halves(x, weights, len(alphabet), depth)
-        steady = np.asarray(homogeneity(*halves))
-        checks = _refits(counts, halves, family, best, slots) if rule.estimates_eps else {}
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Sample:
+    x: np.ndarray
+    weights: np.ndarray | None
+    num_symbols: int
 
-    tree = found.labelled_tree(alphabet)
-    pasts = np.array([word_code(len(alphabet), word) for word in tree.words])
-    hidden = VLMC(tree, best.kernel[pasts])
-    source = Contaminated(hidden, estimator.noise(float(best.eps), alphabet))
-    rows, stats = (
-        found.look_up(tree.words),
-        _plain_numbers(found.stats | {"p_value_halves": steady}),
+    def rows(self, depth: int) -> np.ndarray:
+        """The counts after each past of this depth that was seen whole."""
+        counts = count_densely(self.x, self.weights, self.num_symbols, depth, False)
+        return np.asarray(counts.ragged[-1], float)
+
+    def halves(self) -> list["_Sample"]:
+        early, late = self.x.copy(), self.x.copy()
+        early[len(early) // 2 :] = late[: len(late) // 2] = BREAK
+        return [dataclasses.replace(self, x=half) for half in (early, late)]
+
+    def long_rows(self, depth: int) -> np.ndarray | None:
+        """`rows` for pasts longer than `depth`, unless every hidden chain cannot be tried."""
+        m, kept = self.num_symbols, count_reaching(self.x, self.weights, depth + _OLDER_SYMBOLS)
+        longer = range(depth + 2, len(kept))
+        fits = [k for k in longer if m ** (k + 1) <= _MAX_WORDS and 2 * kept[k] >= kept[depth]]
+        return self.rows(max(fits, default=depth + 1)) if m**depth <= MAX_STATES else None
+
+
+def fit_noisy(
+    dataset: Dataset, estimator: NoiseAware, depth: int, depth_given: bool, pseudocount: float
+) -> NoisyFit:
+    """Select through the noise. A claim must hold against every clean chain of a given depth."""
+    alphabet, m = dataset.alphabet, len(dataset.alphabet)
+    sample, rule = _Sample(*weighted_symbols(dataset), m), estimator.on(alphabet)
+    counts, family, levels = (
+        count_densely(sample.x, sample.weights, m, depth, True),
+        rule.family(m),
+        None,
     )
-    stats["noise_supported"] &= not steady < HOMOGENEITY_LEVEL
-    removed = stats["noise_supported"] or not estimator.estimates_eps
-    through_noise = log_likelihood(np.asarray(counts.ragged[-1])) - stats["deviance"] / 2
-    stats |= {
-        "max_depth": depth,
-        "positions_used": clean.stats["positions_used"],
-        "log_likelihood": through_noise if removed else log_likelihood(rows),
-        "depth_limit_reached": tree.height == depth,
-        "noise_removed": removed,
-    }
-    model = hidden if removed else smoothed_chain(tree, rows, pseudocount)
-    return NoisyFit(model, rows, stats | checks, source, errors[pasts], clean, estimator)
+    with jax.enable_x64(True):
+        found, best, errors = _select_with_room(rule, counts, family)
+        hidden_depth = (
+            depth if depth_given else max(min(depth, _USUAL_HIDDEN_DEPTH), found.tree.height)
+        )
+        rows = sample.long_rows(hidden_depth) if rule.estimates_eps else None
+        if rule.estimates_eps:
+            levels = Profile.flat(family) if rows is None else profile(rows, family, hidden_depth)
+            low, high = levels.interval(0.999)
+            if not low <= best.eps <= high:  # eps stood in for memory that the tree lacks
+                narrowed = family.between(*map(np.array, levels.interval(0.999)))
+                found, best, errors = _select_with_room(rule, counts, narrowed)
+        tree = found.labelled_tree(alphabet)
+        pasts = np.array([word_code(m, word) for word in tree.words])
+        hidden = VLMC(tree, best.kernel[pasts])
+        source = Contaminated(hidden, estimator.noise(float(best.eps), alphabet))
+        halves = [half.rows(depth) for half in sample.halves()]
+        tests = found.stats | {"p_value_halves": evidence.homogeneity(*_well_filled(halves))}
+        stats: Any = {k: v.item() if np.isfinite(v) else None for k, v in tests.items()}
+        if levels is not None:
+            stats |= _beyond_the_tree(sample, rows, hidden_depth, source, rule, levels)
+            stats["eps_halves"] = _refits(halves, family, hidden)
+        stats["noise_supported"] = objection(stats, levels) is None
+        if levels is not None and stats["noise_plausible"]:
+            stats |= residual_tests(source.predict_proba, sample.x, sample.weights, depth)
+            stats["noise_supported"] = objection(stats, levels) is None
+        through_noise = log_likelihood(np.asarray(scored_rows(counts))) - stats["deviance"] / 2
 
-
-def _dense_counts(x: np.ndarray, weights: np.ndarray | None, m: int, depth: int) -> Counts:
-    """The aligned counts as full tables."""
-    pasts = node_words(m, depth, np.arange(m**depth))
-    counts = count_on_host(x, weights, m, depth)
-    if isinstance(counts, SparseCounts):  # the sample is shorter than the table
-        counts = counts.grow(True, lambda nodes: nodes.totals > 0)
-    rows = counts.view(True).look_up(pasts)
-    return accumulate([*(np.zeros((m**k, m), rows.dtype) for k in range(depth)), rows])
+    clean = Fit.of(select(dataset, BIC(), depth), dataset, BIC(), pseudocount)
+    plain = Fit.of(dataclasses.replace(found, stats={}), dataset, estimator, pseudocount)
+    stats = plain.stats | stats | {"noise_removed": stats["noise_supported"] or levels is None}
+    if stats["noise_removed"]:
+        parameters = stats["parameters"] + rule.estimates_eps
+        stats |= {
+            "log_likelihood": through_noise,
+            "parameters": parameters,
+            "aic": 2 * (parameters - through_noise),
+            "bic": parameters * float(np.log(stats["positions_used"])) - 2 * through_noise,
+        }
+    model = hidden if stats["noise_removed"] else plain.model
+    fields = (model, plain.counts, stats, source, errors[pasts], clean, levels)
+    return NoisyFit(*fields, estimator=estimator, data=dataset)
 
 
 def _select_with_room(
-    rule: NoiseAware, counts: Counts
-) -> tuple[NoiseAware, tuple[Estimate, Candidate, Any]]:
+    rule: NoiseAware, counts: Counts, family: NoiseFamily
+) -> tuple[Estimate, Candidate, Any]:
     """Raise the limit on contexts, unless the user set it, for as long as it binds."""
     m, chosen = counts.num_symbols, rule.max_contexts is not None
     while True:
-        explained = rule.explain(counts)
+        explained = rule.explain(counts, family)
         slots, most = rule.slots(m, counts.max_depth), _MAX_PARAMETERS // (m - 1)
         if chosen or explained[0].stats["status"] != Status.TOO_LARGE:
-            return rule, explained
+            return explained
         if slots >= most:
             raise ValueError(
                 f"The tree needs more than the {slots} contexts that NoiseAware can fit on {m} "
@@ -91,46 +132,41 @@ def _select_with_room(
         rule = rule.limited_to(min(3 * slots, most))
 
 
-def _halves(x: np.ndarray, weights: np.ndarray | None, m: int, depth: int) -> list[np.ndarray]:
-    """The deepest counts of the first and the second half of the data."""
-    early, late = x.copy(), x.copy()
-    early[len(x) // 2 :] = late[: len(x) // 2] = -1
-    return [
-        np.asarray(_dense_counts(h, weights, m, depth).ragged[-1], float) for h in (early, late)
-    ]
-
-
-def _refits(
-    counts: Counts, halves: list[np.ndarray], family: NoiseFamily, best: Candidate, slots: int
+def _beyond_the_tree(
+    sample: _Sample,
+    rows: np.ndarray | None,
+    depth: int,
+    source: Contaminated,
+    rule: NoiseAware,
+    levels: Profile,
 ) -> dict[str, Any]:
-    """Eps refitted in ways that agree when it is a real error rate, and its profile likelihood."""
-    rows, mask = np.asarray(counts.ragged[-1], float), np.asarray(best.mask)
-    depth = counts.max_depth
-
-    def refit(rows: np.ndarray, family: NoiseFamily, mask: np.ndarray) -> list[float]:
-        return _refit(jnp.asarray(rows), family, jnp.asarray(mask), best, depth, slots).tolist()
-
-    m = counts.num_symbols
-    full = np.arange(len(mask)) < level_starts(m, depth)[-2]
-    grid = np.linspace(0, float(family.high), _PROFILE_POINTS).round(4).tolist()
-    gains = {eps: refit(rows, family.fixed_at(np.array(eps)), mask)[1] for eps in grid}
-    return {
-        "eps_halves": [refit(half, family, mask)[0] for half in halves],
-        "eps_full_tree": refit(rows, family, full)[0] if m ** (depth - 1) <= slots else None,
-        "eps_profile": [[eps, gain] for eps, gain in gains.items() if np.isfinite(gain)],
+    """What words longer than `depth` say of eps, whatever the hidden tree."""
+    stats = {"hidden_depth": depth, "p_value_drift": None, "p_value_runs": None}
+    if rows is None:
+        return stats | {"p_value_memory": None, "eps_full_tree": None, "eps_profile": []}
+    length = round(np.log(rows.size) / np.log(sample.num_symbols))
+    joint = np.maximum(source.block_law(length), 1e-300).reshape(rows.shape)
+    probs = joint / joint.sum(axis=1, keepdims=True)
+    return stats | {
+        "p_value_memory": float(evidence.memory_test(rows, probs, depth, rule.run_symbol)),
+        "eps_full_tree": levels.best,
+        "eps_profile": np.column_stack([levels.eps, levels.log_likelihood]).tolist(),
     }
 
 
-@eqx.filter_jit
-def _refit(
-    rows: jax.Array, family: NoiseFamily, mask: jax.Array, best: Candidate, depth: int, slots: int
-) -> jax.Array:
-    """Eps and the gain in score over `best`, starting from its fit."""
-    model = TreeModel(rows, family, mask, depth, slots)
-    point, _ = model.fit(model.params(best.kernel, best.eps), jnp.array(jnp.inf))
-    return jnp.stack([point.params[-1], best.score - point.loss - penalty(rows, mask)])
+def _well_filled(tables: list[np.ndarray]) -> list[np.ndarray]:
+    """The same counts after shorter pasts, if need be. A test on sparse ones rejects too often."""
+    m = tables[0].shape[1]
+    while len(tables[0]) > m and sum(map(np.sum, tables)) < _COUNTS_PER_CELL * tables[0].size:
+        tables = [table.reshape(m, -1, m).sum(axis=0) for table in tables]
+    return tables
 
 
-def _plain_numbers(stats: dict[str, Any]) -> dict[str, Any]:
-    """Python numbers, with None for what the data do not determine."""
-    return {name: value.item() if np.isfinite(value) else None for name, value in stats.items()}
+def _refits(halves: list[np.ndarray], family: NoiseFamily, chain: VLMC) -> list[float] | None:
+    """Eps from each half of the data, on the chosen tree."""
+    m, height = chain.num_symbols, chain.tree.height
+    if m**height > MAX_STATES:
+        return None
+    nodes, pasts = chain.tree.nodes, np.ndindex(*(m,) * height)
+    slot = np.array([nodes.row[nodes.longest_suffix(past)] for past in pasts])
+    return [refit_eps(rows, family, slot, np.asarray(chain.probs)[slot]) for rows in halves]

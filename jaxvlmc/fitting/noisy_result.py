@@ -2,57 +2,74 @@
 
 import dataclasses
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.base.status import Status
-from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
+from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.estimators.noise_aware.evidence import HOMOGENEITY_LEVEL, TEST_LEVEL
+from jaxvlmc.estimators.noise_aware.profile import Profile
+from jaxvlmc.fitting import scoring
 from jaxvlmc.fitting.result import Fit
+from jaxvlmc.fitting.saved_noise import noise_document
 from jaxvlmc.noise.contaminated import Contaminated
-from jaxvlmc.trees.tree import ContextTree
+
+if TYPE_CHECKING:
+    import pandas
+
+_MISFITS = {
+    "p_value": (TEST_LEVEL, "the model does not fit the data, so its eps is not an error rate"),
+    "p_value_halves": (
+        HOMOGENEITY_LEVEL,
+        "the two halves of the data follow different laws, which can imitate noise",
+    ),
+    "p_value_drift": (
+        TEST_LEVEL,
+        "the law drifts, as it does with seasons, regimes or records that differ",
+    ),
+    "p_value_runs": (TEST_LEVEL, "long runs have a memory that the noise does not explain"),
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class NoisyFit:
-    """A tree chosen through a noise.
+class NoisyFit(Fit):
+    """A tree chosen through a noise. It predicts, scores and resamples through that noise.
 
     Attributes:
         model: The hidden chain, if the noise was given or established (`stats["noise_removed"]`).
             Otherwise the observed frequencies on the same tree, which assume no noise.
         counts: The observed counts, a row for each context.
         stats: `eps` (None if the data cannot determine it), `noise_supported`, and the evidence.
-        source: The best fit through the noise, established or not. It can `denoise`.
         standard_errors: Those of the kernel of `source`, given the tree.
         clean: The plain BIC fit, with eps = 0.
-        estimator: The rule that chose the tree.
     """
 
-    model: VLMC
-    counts: np.ndarray
-    stats: dict[str, Any]
-    source: Contaminated
+    _source: Contaminated
     standard_errors: np.ndarray
     clean: Fit
-    estimator: NoiseAware
+    _profile: Profile | None
 
     @property
-    def tree(self) -> ContextTree:
-        return self.model.tree
+    def source(self) -> Contaminated:
+        """The best fit through the noise, established or not."""
+        return self._source
 
     def eps_interval(self, confidence: float = 0.95) -> tuple[float, float] | None:
-        """An interval for eps, given the tree; None unless eps was estimated and is supported."""
-        if not (self.stats["noise_supported"] and self.estimator.estimates_eps):
-            return None
-        eps, half = self.stats["eps"], _quantile(confidence) * self.stats["eps_error"]
-        return max(eps - half, 0.0), min(eps + half, 1.0)
+        """An interval for eps that holds for any hidden chain of depth `stats["hidden_depth"]`.
 
-    def to_frame(self, confidence: float = 0.95) -> Any:
+        It starts at 0 unless the noise was established. It is None if eps was given.
+        """
+        if self._profile is None:
+            return None
+        low, high = self._profile.interval(float(as_scalar("confidence", confidence, 0, 1)))
+        eps = high if self.stats["eps"] is None else self.stats["eps"]
+        return min(low, eps) if self.stats["noise_supported"] else 0.0, max(high, eps)
+
+    def to_frame(self, confidence: float = 0.95) -> "pandas.DataFrame":
         """The table of `Fit.to_frame`. With the noise removed, its intervals allow for eps."""
-        frame = Fit(self.model, self.counts, self.stats).to_frame(confidence)
+        frame = super().to_frame(confidence)
         if not self.stats["noise_removed"]:
             return frame
         half = _quantile(confidence) * self.standard_errors.ravel()
@@ -60,66 +77,92 @@ class NoisyFit:
         return frame.assign(**{name: end.clip(0, 1) for name, end in ends.items()})
 
     def document(self) -> dict[str, Any]:
-        """The model file with `counts` and `stats`, and the plain fit under `clean`."""
-        stats = self.stats | {"eps_interval": self.eps_interval()}
-        return Fit(self.model, self.counts, stats).document() | {"clean": self.clean.document()}
+        """The model file with `counts`, `stats`, any noise that was removed, and `clean`."""
+        document = super().document()
+        document["stats"] = self.stats | {"eps_interval": self.eps_interval()}
+        if self.stats["noise_removed"]:
+            document["noise"] = noise_document(self.source)
+        return document | {"clean": self.clean.document()}
 
     def __repr__(self) -> str:
         title = "The hidden chain:" if self.stats["noise_removed"] else "Observed frequencies:"
-        fitted = repr(Fit(self.model, self.counts, self.stats))
-        parts = ["\n".join([self._headline(), *self._evidence()]), f"{title}\n{fitted}"]
+        parts = ["\n".join([self._headline(), *self._evidence()]), f"{title}\n{Fit.__repr__(self)}"]
         if self.stats["noise_removed"] or self.clean.tree != self.tree:
-            parts.append(f"Plain BIC, with eps = 0:\n{self.clean}")
+            plain = dataclasses.replace(self.clean, data=None)
+            parts.append(f"Plain BIC, with eps = 0:\n{plain}")
         else:
             parts.append("Plain BIC, with eps = 0, chooses the same tree.")
         return "\n\n".join(parts)
 
+    def _terms(self, x: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+        if self.stats["noise_removed"]:
+            return scoring.log_probs_of(self.source, x)
+        return super()._terms(x, weights)
+
+    def _denoiser(self) -> AbstractSource:
+        return self.source if self.stats["noise_removed"] else self.model
+
     def _headline(self) -> str:
         stats, interval = self.stats, self.eps_interval()
-        rejected = stats["p_value"] is not None and stats["p_value"] < TEST_LEVEL
-        drifts = stats["p_value_halves"] is not None and stats["p_value_halves"] < HOMOGENEITY_LEVEL
-        if interval:
-            low, high = interval
-            return f"Noise found: eps = {stats['eps']:.4f} (95% interval {low:.4f} to {high:.4f})."
-        if not self.estimator.estimates_eps:
-            doubt = ", but the model does not fit the data: check it" if rejected or drifts else ""
+        if interval is None:
+            doubt = ", but the model does not fit the data: check it" if _misfit(stats) else ""
             return f"The noise was taken as given{doubt}."
-        if rejected:
-            reason = "the model does not fit the data, so its eps is not an error rate"
-        elif drifts:
-            reason = "the two halves of the data follow different laws, which can imitate noise"
-        elif stats["eps"] is None or stats["p_value"] is None:
-            reason = "on this tree and at this depth, the data cannot tell noise from memory"
-        elif stats["status"] != Status.OK:
-            reason = "the search did not settle"
-        else:
-            reason = "a chain without noise explains the data about as well"
-        return f"No noise level could be established: {reason}."
+        span = f"95% interval {interval[0]:.4f} to {interval[1]:.4f}"
+        scope = f"for any hidden chain of depth up to {stats['hidden_depth']}"
+        if stats["noise_supported"]:
+            return f"Noise found: eps = {stats['eps']:.4f} ({span}, {scope})."
+        reason = objection(stats, self._profile)
+        return f"No noise level could be established: {reason}.\nEps: {span}, {scope}."
 
     def _evidence(self) -> list[str]:
         stats = self.stats
         p_value = "no test possible" if stats["p_value"] is None else f"p = {stats['p_value']:.2g}"
         lines = [
             f"Fit: deviance {stats['deviance']:,.1f} on {max(stats['degrees_of_freedom'], 0):,.0f} "
-            f"degrees of freedom, {p_value}",
-            f"Gain over eps = 0: {stats['noise_gain']:,.1f}, where "
-            f"{np.log(stats['positions_used']):.1f} is needed",
+            f"degrees of freedom, {p_value}"
         ]
-        if self.estimator.estimates_eps and stats["eps"] is not None:
-            first, second = stats["eps_halves"]
-            full = stats["eps_full_tree"]
+        if stats["noise_gain"] is not None:
+            needed = np.log(stats["positions_used"])
             lines.append(
-                f"Best-fitting eps: {stats['eps']:.3f}; on each half {first:.3f} and {second:.3f}"
-                + (
-                    ""
-                    if full is None
-                    else f"; on the full tree of depth {stats['max_depth'] - 1}, {full:.3f}"
-                )
+                f"Gain over eps = 0: {stats['noise_gain']:,.1f}, where {needed:.1f} is needed"
             )
+        if self._profile is not None and stats["eps"] is not None:
+            halves = stats["eps_halves"]
+            each = "; on each half {:.3f} and {:.3f}".format(*halves) if halves else ""
+            lines.append(f"Best-fitting eps on this tree: {stats['eps']:.3f}{each}")
         if stats["status"] == Status.TOO_LARGE:
             lines.append("The tree reached max_contexts. A larger one may fit better.")
         return lines
 
 
+def objection(stats: dict[str, Any], profile: Profile | None) -> str | None:
+    """Why the noise is not established, or None if it is. There is no profile if eps was given."""
+    if reason := _misfit(stats):
+        return reason
+    if stats["eps"] is None or stats["p_value"] is None:
+        return "on this tree and at this depth, the data cannot tell noise from memory"
+    if not stats["noise_plausible"]:
+        settled = stats["status"] == Status.OK
+        return (
+            "a chain without noise explains the data about as well"
+            if settled
+            else "the search did not settle"
+        )
+    if profile is None:
+        return None
+    if stats["p_value_memory"] is None:
+        return "there are too many clean chains of this depth to rule them all out"
+    if stats["p_value_memory"] >= TEST_LEVEL or profile.interval(0.95)[0] == 0:
+        return "a clean chain with a larger tree explains the data about as well"
+    return None
+
+
+def _misfit(stats: dict[str, Any]) -> str | None:
+    tests = ((stats.get(name), *rest) for name, rest in _MISFITS.items())
+    return next((reason for p, level, reason in tests if p is not None and p < level), None)
+
+
 def _quantile(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + float(as_scalar("confidence", confidence, 0, 1))) / 2)
+    return NormalDist().inv_cdf(
+        min((1 + float(as_scalar("confidence", confidence, 0, 1))) / 2, 1 - 1e-16)
+    )

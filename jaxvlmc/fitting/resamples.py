@@ -26,12 +26,17 @@ class Resamples(NamedTuple):
 
     @classmethod
     def draw(
-        cls, counts: Trie, cells: np.ndarray, renewal: int, size: int, seed: tuple[int, ...]
+        cls,
+        counts: Trie,
+        times: np.ndarray,
+        cells: np.ndarray,
+        renewal: int,
+        size: int,
+        seed: tuple[int, ...],
     ) -> "Resamples":
-        """Cut after the renewal symbol and at gaps. `cells` numbers each counted position's."""
+        """Cut after the renewal symbol and at gaps. `cells` numbers that of each of `times`."""
         from scipy.sparse import csr_array
 
-        times = counts.counted_times()
         (cuts,) = np.nonzero((counts.x[times - 1] == renewal) | (np.diff(times, prepend=-2) > 1))
         weights = np.ones(len(cuts)) if counts.weights is None else counts.weights[times[cuts]]
         if weights.sum() < _MIN_BLOCKS:

@@ -2,22 +2,29 @@
 
 import dataclasses
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
+from jaxvlmc.base.text import printable
+from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.counting.positions import has_holes
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bayes import Bayes
-from jaxvlmc.estimators.estimate import AbstractEstimator
+from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, smoothed_chain
 from jaxvlmc.fitting import conventions, scoring
 from jaxvlmc.fitting.bootstrap import node_stability
+from jaxvlmc.fitting.em import LEAST_COUNT, expected_counts
 from jaxvlmc.fitting.posterior import Posterior
 from jaxvlmc.fitting.selection import weighted_symbols
 from jaxvlmc.io.model_file import model_document
 from jaxvlmc.trees.tree import ContextTree
+
+if TYPE_CHECKING:
+    import pandas
 
 _FURTHER_STATS = {
     "aic": "AIC: {:,.2f}",
@@ -48,9 +55,46 @@ class Fit:
     estimator: AbstractEstimator | None = dataclasses.field(default=None, kw_only=True)
     data: Dataset | None = dataclasses.field(default=None, kw_only=True)
 
+    @classmethod
+    def of(
+        cls, found: Estimate, data: Dataset, estimator: AbstractEstimator, pseudocount: float
+    ) -> "Fit":
+        """The fit of an estimated tree to the data that chose it."""
+        tree, depth = found.labelled_tree(data.alphabet), found.counts.max_depth
+        rows = expected = found.look_up(tree.words)
+        x, weights = weighted_symbols(data)
+        if has_holes(x):
+            expected = expected_counts(tree, rows, x, weights)
+            terms = scoring.log_probs_of(smoothed_chain(tree, expected, LEAST_COUNT), x)
+            convention = "aligned" if found.aligned else "extended"
+            likelihood = conventions.likelihood(tree, x, weights, depth, convention, terms)
+        else:
+            likelihood = conventions.selected_likelihood(found, tree, rows)
+        stats = {
+            "max_depth": depth,
+            "positions_used": likelihood.positions,
+            "log_likelihood": likelihood.value,
+            "parameters": likelihood.parameters,
+            "aic": likelihood.aic,
+            "bic": likelihood.bic,
+            "depth_limit_reached": tree.height == depth,
+        } | {name: value.item() for name, value in found.stats.items()}
+        model = smoothed_chain(tree, expected, pseudocount)
+        return Fit(model, rows, stats, estimator=estimator, data=data)
+
     @property
     def tree(self) -> ContextTree:
         return self.model.tree
+
+    @property
+    def source(self) -> AbstractSource:
+        """The law of the data as they are observed, which scores and predicts them."""
+        return self.model
+
+    @property
+    def layout(self) -> str:
+        """How the data were read, in words."""
+        return "" if self.data is None else self.data.layout
 
     @functools.cached_property
     def posterior(self) -> Posterior:
@@ -59,7 +103,7 @@ class Fit:
             raise ValueError("Only a fit by jv.Bayes() has a posterior.")
         return Posterior(self._inputs()[0], self.estimator, self.stats["max_depth"])
 
-    def to_frame(self, confidence: float = 0.95) -> Any:
+    def to_frame(self, confidence: float = 0.95) -> "pandas.DataFrame":
         """A DataFrame with a row for each context and next symbol.
 
         The columns are `context`, `depth`, `total` (the context's count), `symbol`, `count`,
@@ -102,29 +146,44 @@ class Fit:
         data, estimator = self._inputs()
         convention = convention or ("aligned" if estimator.aligned else "extended")
         x, weights = weighted_symbols(data)
-        return conventions.likelihood(self.tree, x, weights, self.stats["max_depth"], convention)
+        depth, terms = self.stats["max_depth"], self._terms(x, weights)
+        return conventions.likelihood(self.tree, x, weights, depth, convention, terms)
 
     def predict_proba(self, data: Any) -> np.ndarray:
-        """The law of each symbol of labelled data given those before it, record after record.
-
-        Append a gap to a record to get the law of its next symbol.
-        """
-        return scoring.predictions(self.model, Dataset.of(data, self.model.alphabet))
+        """The law of each symbol of labelled data given those before it, record after record."""
+        return scoring.laws_by_position(self.source.predict_proba, self._encoded(data))
 
     def log_loss(self, data: Any) -> float:
-        """Minus the log-probability of held-out data under `model`, in nats per symbol."""
-        dataset = Dataset.of(data, self.model.alphabet)
-        return scoring.mean_loss(dataset, scoring.record_log_probs(self.model, dataset))
+        """Minus the log-probability of held-out data under `source`, in nats per symbol."""
+        dataset = self._encoded(data)
+        return scoring.mean_loss(dataset, scoring.record_log_probs(self.source, dataset))
 
-    def bootstrap(self, replicates: int = 200, *, key: jax.Array, progress: Any = None) -> Any:
-        """Refit samples of `model` that have the data's shape, by the same estimator and depth.
+    def forecast(self, past: Any = None, steps: int = 1) -> np.ndarray:
+        """Row k is the law of the label k + 1 steps after `past`, by default the last record."""
+        dataset = self._inputs()[0] if past is None else self._encoded(past)
+        last = dataclasses.replace(dataset, names=None).record(len(dataset.lengths))
+        return scoring.forecasts(self.source, last, steps)[0]
+
+    def denoise(self, data: Any = None) -> np.ndarray:
+        """The law of each true symbol given its whole record, by default for the fitted data.
+
+        This fills in missing values. It corrects others only if a noise was given or established.
+        """
+        dataset = self._inputs()[0] if data is None else self._encoded(data)
+        return scoring.laws_by_position(self._denoiser().denoise, dataset)
+
+    def bootstrap(
+        self, replicates: int = 200, *, key: jax.Array, progress: bool | None = None
+    ) -> "pandas.DataFrame":
+        """Refit samples of `source` that have the data's shape, by the same estimator and depth.
 
         Returns a DataFrame with a row for each node of any of the trees: `node`, `depth`, `fitted`
         ("inner", "leaf" or "absent" in this fit), and the fractions of the refits in which it is
         `present` and in which it is `split`.
         """
         depth = self.stats["max_depth"]
-        return node_stability(self.model, *self._inputs(), depth, replicates, key, progress)
+        inputs = (self.source, self.tree, *self._inputs())
+        return node_stability(*inputs, depth, replicates, key, progress)
 
     def document(self) -> dict[str, Any]:
         """The model file, with each context's counts and the fit's `stats`."""
@@ -138,6 +197,7 @@ class Fit:
         rows = zip(self.tree.words, self.counts.sum(axis=1), model.probs, strict=True)
         cells = {word: [f"{n:,.12g}", *(f"{p:.4f}" for p in probs)] for word, n, probs in rows}
         lines = [
+            self.layout and printable(f"read as: {self.layout}"),
             f"contexts: {len(self.tree):,}; height: {self.tree.height}; depth searched: "
             f"{stats['max_depth']}; positions used: {stats['positions_used']:,.12g}; "
             f"log-likelihood: {stats['log_likelihood']:,.2f}",
@@ -147,6 +207,19 @@ class Fit:
         if stats["depth_limit_reached"]:
             lines.append("The tree reaches the depth limit. A larger one may find more.")
         return "\n".join(filter(None, lines))
+
+    def _terms(self, x: np.ndarray, weights: np.ndarray | None) -> np.ndarray | None:
+        """Each position's log-probability at the maximum, unless counts give the likelihood."""
+        if not has_holes(x):
+            return None
+        expected = expected_counts(self.tree, self.counts, x, weights)
+        return scoring.log_probs_of(smoothed_chain(self.tree, expected, LEAST_COUNT), x)
+
+    def _denoiser(self) -> AbstractSource:
+        return self.source
+
+    def _encoded(self, data: Any) -> Dataset:
+        return Dataset.of(data, self.model.alphabet)
 
     def _inputs(self) -> tuple[Dataset, AbstractEstimator]:
         if self.data is None or self.estimator is None:

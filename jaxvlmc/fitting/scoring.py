@@ -1,51 +1,83 @@
-"""Score labelled data under fitted chains, on the host and in 64 bits."""
+"""Score, predict and denoise labelled data under any model, in 64 bits."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import jax
 import numpy as np
 
-from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.base.checks import as_size
+from jaxvlmc.chains.source import AbstractSource
+from jaxvlmc.data.bases import check_strand, quality_rows, reverse_complement
 from jaxvlmc.data.dataset import Dataset
-from jaxvlmc.trees.lookup import entry_probs
-from jaxvlmc.trees.nodes import NodeTable
+from jaxvlmc.data.symbols import BREAK, MISSING
 
-_CHUNK = 2**18
+if TYPE_CHECKING:
+    import pandas
+
 _MAX_PREDICTIONS = 2**27
+_ROWS_AT_ONCE = 2**22
 
 
-def score(models: Any, data: Any) -> Any:
+def score(models: Any, data: Any, *, strand: str = "given") -> "pandas.DataFrame":
     """The log-probability of each record (row) under each model (column), as a DataFrame.
 
-    Each entry is `model.log_prob` of that record: the chain starts in its stationary law, and
-    again after each gap. The records' weights play no part.
+    Each entry is `log_prob` of that record, from the stationary law and with missing values summed
+    out. Bases read from FASTQ are weighed by their qualities. The records' weights play no part.
 
     Args:
-        models: A `VLMC` or a `Fit`, a list of them, or a dict that names them.
+        models: A `VLMC`, a `Contaminated` or a `Fit`, a list of them, or a dict that names them.
+            A fit through noise scores the data through that noise.
         data: Anything that `fit` takes. Labels are matched to each model's own alphabet.
+        strand: For DNA, "both" averages the probabilities of a record and its reverse complement.
     """
     import pandas as pd
 
     if not isinstance(models, Mapping):
         models = dict(enumerate(models if isinstance(models, Iterable) else [models]))
-    chains = [getattr(model, "model", model) for model in models.values()]
-    if not chains or not all(isinstance(chain, VLMC) for chain in chains):
-        raise ValueError("Give one or more models, each a VLMC or a Fit, before the data.")
-    first = Dataset.of(data, chains[0].alphabet)
+    sources: list[Any] = [
+        model if isinstance(model, AbstractSource) else getattr(model, "source", None)
+        for model in models.values()
+    ]
+    if not sources or not all(isinstance(source, AbstractSource) for source in sources):
+        raise ValueError(
+            "Give one or more models, each a VLMC, a Contaminated or a Fit, before the data."
+        )
+    first = Dataset.of(data, sources[0].alphabet)
     recoded = functools.cache(lambda alphabet: Dataset.of(first, alphabet))
-    columns = [record_log_probs(chain, recoded(chain.alphabet)) for chain in chains]
+    columns = [record_log_probs(source, recoded(source.alphabet), strand) for source in sources]
     index = pd.Index(range(len(first.lengths)) if first.names is None else first.names)
     return pd.DataFrame(np.stack(columns, axis=1), index.rename("record"), pd.Index(list(models)))
 
 
-def record_log_probs(model: VLMC, dataset: Dataset) -> np.ndarray:
-    """The log-probability of each record of a data set in the model's alphabet."""
-    x = dataset.joined()
-    with np.errstate(divide="ignore"):
-        logs = np.log(_laws(model))
-    terms = np.where(x >= 0, logs[descend(model.tree.nodes, x), x], 0)
-    return sum_by_record(dataset, terms)
+def record_log_probs(source: AbstractSource, dataset: Dataset, strand: str = "given") -> np.ndarray:
+    """The log-probability of each record of a data set in the source's alphabet."""
+    both = check_strand(strand)
+    given = sum_by_record(dataset, infer(source.pointwise_log_prob, dataset))
+    if not both:
+        return given
+    return np.logaddexp(given, record_log_probs(source, reverse_complement(dataset))) - np.log(2)
+
+
+def infer(method: Any, dataset: Dataset) -> np.ndarray:
+    """A source's method at each position of `joined()`, given the symbols or their qualities."""
+    x, qualities = dataset.joined(), dataset.qualities
+    with jax.enable_x64(True):
+        if qualities is None:
+            return np.asarray(method(x))
+        ends = np.cumsum(dataset.lengths + 1)
+        cuts = ends[:-1][np.diff(ends // _ROWS_AT_ONCE) > 0]
+        parts = zip(np.split(x, cuts), np.split(qualities, cuts), strict=True)
+        rows = ((quality_rows(z, q, dataset.alphabet), z == BREAK) for z, q in parts)
+        return np.concatenate([method(log_likelihoods=part, breaks=at) for part, at in rows])
+
+
+def log_probs_of(source: AbstractSource, x: np.ndarray) -> np.ndarray:
+    """The log-probability of each symbol given those before."""
+    with jax.enable_x64(True):
+        return np.asarray(source.pointwise_log_prob(x))
 
 
 def sum_by_record(dataset: Dataset, values: np.ndarray) -> np.ndarray:
@@ -54,10 +86,26 @@ def sum_by_record(dataset: Dataset, values: np.ndarray) -> np.ndarray:
     return np.add.reduceat(values, starts, dtype=np.result_type(values, np.int64))
 
 
-def predictions(model: VLMC, dataset: Dataset) -> np.ndarray:
-    """The law of the symbol at each position of the records, given those before it."""
+def laws_by_position(method: Any, dataset: Dataset) -> np.ndarray:
+    """`infer` for a method that gives laws, without the rows between records."""
     times = record_times(dataset)
-    return _laws(model)[descend(model.tree.nodes, dataset.joined())[times]]
+    return infer(method, dataset)[times]
+
+
+def forecasts(source: AbstractSource, dataset: Dataset, steps: int) -> np.ndarray:
+    """`[record, k]` is the law of the symbol k + 1 steps after that record."""
+    steps, x = as_size("steps", steps, 1), dataset.joined()
+    size = (len(x) + steps * len(dataset.lengths)) * len(dataset.alphabet)
+    as_size("The number of probabilities to predict", size, 0, _MAX_PREDICTIONS)
+    ends = np.repeat(np.cumsum(dataset.lengths + 1) - 1, steps)
+    longer = dataclasses.replace(
+        dataset,
+        _symbols=np.insert(x, ends, MISSING),
+        lengths=dataset.lengths + steps,
+        qualities=None if dataset.qualities is None else np.insert(dataset.qualities, ends, 0),
+    )
+    laws = infer(source.predict_proba, longer)[ends + np.arange(len(ends))]
+    return laws.reshape(-1, steps, laws.shape[1])
 
 
 def record_times(dataset: Dataset) -> np.ndarray:
@@ -78,26 +126,3 @@ def mean_loss(dataset: Dataset, log_probs: np.ndarray) -> float:
     if not weights @ symbols:
         raise ValueError("The records of positive weight hold no symbols.")
     return float(-(weights[used] @ log_probs[used]) / (weights @ symbols))
-
-
-def descend(nodes: NodeTable, x: np.ndarray) -> np.ndarray:
-    """`lookup.entries` without compilation, for an `x` that ends with a gap.
-
-    Only the positions still inside the tree go a level deeper, so a tall thin tree costs little.
-    """
-    entries, size = np.zeros(len(x), np.int32), len(nodes.words)
-    for start in range(0, len(x), _CHUNK):
-        times = np.arange(start, min(start + _CHUNK, len(x)))
-        here = entries[times]
-        for depth in range(1, nodes.height + 1):
-            older = x[times - depth]
-            child = nodes.children[here, older]
-            entries[times] = np.where(older < 0, here, np.where(child < 0, here + size, child))
-            inside = (older >= 0) & (child >= 0)
-            times, here = times[inside], child[inside]
-    return entries
-
-
-def _laws(model: VLMC) -> np.ndarray:
-    probs = np.asarray(model.probs, np.float64)
-    return np.asarray(entry_probs(model.tree.nodes, probs, model.machine().initial))

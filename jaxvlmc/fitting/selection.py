@@ -6,48 +6,39 @@ import numpy as np
 
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.counting.dense import MAX_DEPTH, Counts
-from jaxvlmc.counting.host import count_on_host
-from jaxvlmc.counting.positions import count_reaching
+from jaxvlmc.counting.host import count_densely, count_on_host
+from jaxvlmc.counting.positions import count_in_records, trim_records
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, check_estimator, estimate
-from jaxvlmc.estimators.kl import KLPruning
-from jaxvlmc.estimators.noise_aware.estimator import NoiseAware, check_size, usual_depth
-from jaxvlmc.estimators.threshold import Threshold
-from jaxvlmc.fitting.smc import SmallestMaximizer
 
 _DEEPEST_DEFAULT = 10
-_KL_DEFAULT = 100
 
 
 def weighted_symbols(dataset: Dataset) -> tuple[np.ndarray, np.ndarray | None]:
-    """The records joined by gaps, and each position's weight. Records of weight 0 are gaps."""
-    x = dataset.joined()
+    """The records joined by breaks, and each position's weight.
+
+    Records of weight 0 become breaks, as do missing values at either end of a record.
+    """
+    x = trim_records(dataset.joined())
     if dataset.weights is None:
         return x, None
     weights = np.repeat(dataset.weights, dataset.lengths + 1)
     if (total := weights.sum(dtype=float)) >= 2.0**62:
         raise ValueError(f"The weighted data hold {total:.3g} positions. Scale the weights down.")
-    return np.where(weights > 0, x, -1), weights
+    return np.where(weights > 0, x, BREAK), weights
 
 
 def choose_depth(dataset: Dataset, estimator: Any, max_depth: Any) -> int:
     """The depth given or the estimator's default, once it is known to leave something to count."""
     check_estimator(estimator)
-    x, weights = weighted_symbols(dataset)
+    (x, weights), m = weighted_symbols(dataset), len(dataset.alphabet)
     if max_depth is None:
-        if isinstance(estimator, Threshold):
-            raise ValueError(
-                "The threshold estimator's tree depends on its depth. Give max_depth (--max-depth)."
-            )
-        ragged = isinstance(estimator, KLPruning)
-        max_depth = _KL_DEFAULT if ragged else default_depth(x, len(dataset.alphabet), weights)
-        if isinstance(estimator, NoiseAware):
-            max_depth = max(1, min(max_depth, usual_depth(len(dataset.alphabet))))
+        max_depth = estimator.default_depth(m, usual_depth(x, m, weights))
     max_depth = as_size("max_depth", max_depth, 0, MAX_DEPTH)
-    if isinstance(estimator, NoiseAware):
-        check_size(len(dataset.alphabet), max_depth)
-    positions = count_reaching(x, weights, max_depth)
+    estimator.check_size(m, max_depth)
+    positions = count_in_records(x, weights, max_depth)
     if not positions[0]:
         raise ValueError("The records of positive weight hold no symbols.")
     if estimator.aligned and not positions[-1]:
@@ -63,9 +54,9 @@ def choose_depth(dataset: Dataset, estimator: Any, max_depth: Any) -> int:
     return max_depth
 
 
-def default_depth(x: np.ndarray, num_symbols: int, weights: np.ndarray | None = None) -> int:
+def usual_depth(x: np.ndarray, num_symbols: int, weights: np.ndarray | None = None) -> int:
     """The largest depth up to min(10, log_m n) that keeps at least half the positions."""
-    kept = count_reaching(x, weights, _DEEPEST_DEFAULT).tolist()
+    kept = count_in_records(x, weights, _DEEPEST_DEFAULT).tolist()
     return sum(num_symbols**k <= kept[0] <= 2 * kept[k] for k in range(1, len(kept)))
 
 
@@ -77,9 +68,10 @@ def counts_for(
     max_depth: int,
 ) -> Counts | SparseCounts:
     """Counts on the host, in a form that the estimator can read."""
-    if isinstance(estimator, SmallestMaximizer):  # it resamples the sequence itself
+    if estimator.storage == "sample":
         return SparseCounts(x, weights, num_symbols, max_depth)
-    return count_on_host(x, weights, num_symbols, max_depth)
+    count = count_densely if estimator.storage == "dense" else count_on_host
+    return count(x, weights, num_symbols, max_depth, estimator.aligned)
 
 
 def select(dataset: Dataset, estimator: AbstractEstimator, max_depth: int) -> Estimate:

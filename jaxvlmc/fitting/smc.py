@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import equinox as eqx
 import jax
@@ -54,6 +54,7 @@ class SmallestMaximizer(AbstractEstimator):
     """
 
     name: ClassVar[str] = "smc"
+    storage: ClassVar[Literal["any", "dense", "sample"]] = "sample"
 
     resamples: int = eqx.field(static=True)
     alpha: float = eqx.field(static=True)
@@ -113,10 +114,11 @@ class SmallestMaximizer(AbstractEstimator):
         if len(trees) == 1:
             return
         m, times = counts.num_symbols, counts.counted_times()
-        keys = _leaf_numbers(counts, trees[-1], times) * m + counts.x[times]
+        leaves = _leaf_numbers(counts, trees[-1], times)
+        times, keys = times[leaves >= 0], (leaves * m + counts.x[times])[leaves >= 0]
         _, first, cells = np.unique(keys, return_index=True, return_inverse=True)
         resamples = Resamples.draw(
-            counts, cells, self._renewal(counts, trees), self.resamples, self.seed
+            counts, times, cells, self._renewal(counts, trees), self.resamples, self.seed
         )
         symbols, scale = counts.x[times[first]], resamples.lengths() ** _EXPONENT
         leaves = (_leaf_numbers(counts, tree, times[first]) for tree in trees)
@@ -175,12 +177,13 @@ def _unit(num_symbols: int, length: Any) -> float:
 
 
 def _leaf_numbers(counts: Trie, tree: Champion, times: np.ndarray) -> np.ndarray:
-    """For each time, a number that identifies the tree's context before it."""
+    """For each time, a number for the tree's context before it; negative if a hole hides it."""
     numbers, inside = np.zeros(len(times), np.int64), np.ones(len(times), bool)
     for depth, nodes in enumerate(counts.trace(times)):
         numbers[inside] = nodes[inside] * (counts.max_depth + 1) + depth
         if depth == counts.max_depth or not inside.any():
             break
+        inside &= nodes >= 0
         inside[inside] = tree.split[depth][nodes[inside]]
     return numbers
 

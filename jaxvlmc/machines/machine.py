@@ -6,20 +6,29 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.checks import AnyArray, as_size, check_table, is_traced
+from jaxvlmc.base import logs
+from jaxvlmc.base.branch import compiled_if_traced
+from jaxvlmc.base.checks import AnyArray, is_traced, laws_or_nan
+from jaxvlmc.data.symbols import BREAK
 
 
 class Machine(eqx.Module):
-    """Start in a state drawn from `initial`; emit by `probs[state]`; move by `next_state`."""
+    """Start in a state drawn from `initial`; emit by `probs[state]`; move by `next_state`.
 
-    initial: Float[AnyArray, " states"]
+    Attributes:
+        log_probs: The logarithms of `probs`, which stay finite where those underflow.
+        memory: A number of symbols after which the state no longer depends on the start.
+    """
+
+    log_initial: Float[AnyArray, " states"]
     next_state: Int[AnyArray, "states symbols"]
     probs: Float[AnyArray, "states symbols"]
+    log_probs: Float[AnyArray, "states symbols"]
+    memory: int = eqx.field(static=True)
 
-    @classmethod
-    def independent(cls, probs: Float[AnyArray, " symbols"]) -> "Machine":
-        """Independent draws from one law."""
-        return cls(np.ones(1), np.zeros((1, len(probs)), np.int32), probs[None])
+    @property
+    def initial(self) -> Float[AnyArray, " states"]:
+        return logs.exp(self.log_initial)
 
     @property
     def num_states(self) -> int:
@@ -29,29 +38,34 @@ class Machine(eqx.Module):
     def num_symbols(self) -> int:
         return self.probs.shape[1]
 
-    def block_law(self, length: int) -> Float[AnyArray, "..."]:
-        """The law of the first `length` symbols, with one axis per symbol, oldest first."""
-        length = as_size("length", length)
-        check_table(
-            max(self.num_symbols**length, self.num_symbols ** max(length - 1, 0) * self.num_states),
-            f"The law of words of length {length}",
-            "Lower the length.",
+    def starting_in(self, log_initial: Float[AnyArray, " states"]) -> "Machine":
+        return Machine(log_initial, self.next_state, self.probs, self.log_probs, self.memory)
+
+    @compiled_if_traced
+    def beside(self, other: "Machine") -> "Machine":
+        """Two independent machines as one, whose symbol `x * other.num_symbols + y` is a pair."""
+        xp = jnp if is_traced(self, other) else np
+        shape = (self.num_states * other.num_states, -1)
+
+        def own(table: AnyArray) -> AnyArray:
+            return xp.asarray(table)[:, None, :, None]
+
+        return Machine(
+            logs.times(self.log_initial[:, None], other.log_initial).ravel(),
+            (own(self.next_state) * other.num_states + other.next_state[:, None]).reshape(shape),
+            (own(self.probs) * other.probs[:, None]).reshape(shape),
+            logs.times(own(self.log_probs), other.log_probs[:, None]).reshape(shape),
+            max(self.memory, other.memory),
         )
-        xp = jnp if is_traced(self) else np
-        next_state, probs = xp.asarray(self.next_state), xp.asarray(self.probs)
-        if length == 0:
-            return xp.ones(())
-        law = probs  # law[state, word], grown by putting one symbol in front of the words
-        for _ in range(length - 2):
-            law = (probs[:, :, None] * law[next_state]).reshape(self.num_states, -1)
-        start = xp.asarray(self.initial)[:, None]
-        if length == 1:
-            return (start * probs).sum(axis=0)
-        first = [(start * probs[:, a, None] * law[next_state[:, a]]) for a in range(len(probs[0]))]
-        return xp.stack([part.sum(axis=0) for part in first]).reshape((self.num_symbols,) * length)
+
+    def step(self, state: jax.Array, key: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The next state and symbol. From the state -1, which is no state, come only breaks."""
+        symbol = jnp.where(state < 0, BREAK, draw_index(jnp.asarray(self.probs)[state], key))
+        return jnp.where(symbol < 0, -1, jnp.asarray(self.next_state)[state, symbol]), symbol
 
 
 def draw_index(probs: Float[AnyArray, " outcomes"], key: jax.Array) -> Int[jax.Array, ""]:
-    """One draw from a law. An outcome of probability 0 is never drawn."""
-    logits = jnp.log(jax.lax.stop_gradient(jnp.asarray(probs)))
-    return jax.random.categorical(key, logits, mode="high").astype(jnp.int32)
+    """One draw, or -1 if `probs` is no law. An outcome of probability 0 is never drawn."""
+    logits = jnp.log(laws_or_nan(jax.lax.stop_gradient(jnp.asarray(probs))))
+    drawn = jax.random.categorical(key, logits, mode="high").astype(jnp.int32)
+    return jnp.where(jnp.isnan(logits).any(), -1, drawn)

@@ -23,7 +23,8 @@ def describe(value: Any) -> Any:
     if isinstance(value, ContextTree):
         return {"alphabet": list(value.alphabet), "contexts": list(map(list, value.contexts))}
     if dataclasses.is_dataclass(value):
-        fields = {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        names = (f.name for f in dataclasses.fields(value) if not f.metadata.get("derived"))
+        fields = {name: describe(getattr(value, name)) for name in names}
         return {"type": type(value).__name__} | fields
     if isinstance(value, dict):
         return {str(name): describe(item) for name, item in value.items()}

@@ -131,6 +131,12 @@ def _labels(
 ) -> dict[str, Any]:
     """What the results show of each source and estimator."""
     truths = [source.true_tree(level) for source in sources]
+    for source, truth in zip(sources, truths, strict=True):
+        if truth.num_symbols != source.num_symbols:
+            raise ValueError(
+                f"This source shows {source.num_symbols} symbols, and its true tree has "
+                f"{truth.num_symbols}, so no estimate could equal it. Use jv.replicate."
+            )
     height, notes = max(truth.height for truth in truths), []
     if max_depth < height:
         notes.append(

@@ -18,7 +18,6 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.counting.dense import Counts, level_starts
 from jaxvlmc.counting.tally import Tally, TallyPlan
 from jaxvlmc.estimators.estimate import AbstractEstimator
-from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.studies.ledger import ColumnTypes
 
 _CPU_WIDTH = 64  # wide enough to vectorise, narrow enough for the count tables to stay in cache
@@ -79,9 +78,7 @@ class Trial(eqx.Module):
         replicates: int,
     ) -> "Trial":
         m, block_size = source.num_symbols, source.block_size
-        panel = Panel(
-            [e.on(source.alphabet) if isinstance(e, NoiseAware) else e for e in estimators]
-        )
+        panel = Panel([estimator.on(source.alphabet) for estimator in estimators])
         plan = TallyPlan.choose(m, block_size, max_depth, max(lengths), replicates)
         nodes = level_starts(m, max_depth if level is None else min(level, max_depth))[-1]
         return cls(

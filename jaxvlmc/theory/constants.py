@@ -11,7 +11,6 @@ from jaxvlmc.base.checks import AnyArray, as_size, is_traced
 from jaxvlmc.chains.continuity import Continuity, kernel_rates
 from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.trees.lookup import entry_probs
 from jaxvlmc.trees.nodes import Word, proper_suffixes
 
 ZERO = 1e-12
@@ -84,9 +83,9 @@ def required_depth(
 def leaf_gaps(chain: VLMC) -> Float[AnyArray, " contexts"]:
     """max_a |p(a|u) - p(a|suf(u))| for each context u of a complete tree."""
     xp, nodes = jnp if is_traced(chain) else np, chain.tree.nodes
-    laws = entry_probs(nodes, chain.probs, chain.machine().initial)
+    laws = chain.as_filter(from_start=True).machine.probs
     parents = np.array([nodes.index[word[1:]] for word in nodes.contexts])
-    return xp.abs(chain.probs - laws[parents]).max(axis=1)
+    return xp.abs(chain.probs - laws[nodes.entry[parents]]).max(axis=1)
 
 
 def _revealing(chain: VLMC | AbstractUnbounded, level: int) -> dict[Word, float]:

@@ -8,8 +8,8 @@ from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_size, is_traced
 from jaxvlmc.counting.dense import node_words
-from jaxvlmc.noise.contaminated import Contaminated, filter_of
-from jaxvlmc.noise.filter import Filter
+from jaxvlmc.machines.filter import Filter
+from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Flip, ProcessContamination, ZeroInflation
 from jaxvlmc.theory.hypotheses import Bound, Setting, as_contaminated
 
@@ -92,7 +92,7 @@ def exact_gap(source: object, word_length: int | None = None) -> Gap:
 def gaps_by_length(source: Contaminated, word_length: int) -> list[AnyArray]:
     """|p_Z - p_X| as `[word, symbol]` for each length from 1, and 0 where either is undefined."""
     xp = jnp if is_traced(source) else np
-    filters = map(filter_of, (source, source.chain))
+    filters = (source.filter, source.chain.filter)
     observed, hidden = (conditional_laws(each, word_length)[1:] for each in filters)
     return [
         xp.where(z_occurs & x_occurs, xp.abs(z_law - x_law), 0)

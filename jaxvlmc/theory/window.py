@@ -8,11 +8,12 @@ from typing import NamedTuple
 import equinox as eqx
 import numpy as np
 
+from jaxvlmc.base import logs
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.counting.dense import check_depth, node_words, word_code
-from jaxvlmc.noise.contaminated import Contaminated, filter_of
-from jaxvlmc.noise.filter import Filter
+from jaxvlmc.machines.filter import Filter
+from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Flip, ProcessContamination, ZeroInflation
 from jaxvlmc.theory.constants import ZERO
 from jaxvlmc.theory.gap import conditional_laws
@@ -40,7 +41,7 @@ def population_tree(source: AbstractSource, delta: float, *, max_depth: int) -> 
     threshold = float(as_scalar("delta", delta, 0, 1)) + ZERO
     inner = [
         word
-        for depth, evidence in enumerate(_evidence(filter_of(source), max_depth))
+        for depth, evidence in enumerate(_evidence(source.filter, max_depth))
         for word in node_words(source.num_symbols, depth, np.flatnonzero(evidence > threshold))
     ]
     return ContextTree.from_inner(inner, source.alphabet)
@@ -60,7 +61,7 @@ def population_window(
         max_depth: The estimator's depth.
         level: Compare trees after truncation at this level. By default, whole trees.
     """
-    return _window(filter_of(source), source.true_tree(level), max_depth, level)
+    return _window(source.filter, source.true_tree(level), max_depth, level)
 
 
 def critical_eps(
@@ -110,7 +111,7 @@ def _by_eps(source: Contaminated) -> Callable[[float], Filter]:
         return rebuilt
     clean, spoilt = rebuilt(0.0), rebuilt(1.0).emission  # in between, the emission is linear
     return lambda eps: dataclasses.replace(
-        clean, emission=(1 - eps) * clean.emission + eps * spoilt
+        clean, log_emission=logs.log((1 - eps) * clean.emission + eps * spoilt)
     )
 
 

@@ -1,8 +1,9 @@
-"""Find the node that predicts each position of a sequence, with no loop over time.
+"""Find what is known of the past before each position of a sequence, with no loop over time.
 
-Of N nodes, entry v < N stands for "the known past is exactly v": older symbols are missing,
-and the stationary law averages over them. Entry N + v stands for "the state is v".
+The answer is one of a `NodeTable`'s *entries*, or `num_entries` if a missing symbol hides it.
 """
+
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,78 +11,79 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float, Int
 
+from jaxvlmc.base import logs
 from jaxvlmc.base.checks import AnyArray, is_traced
+from jaxvlmc.data.symbols import BREAK, MISSING
 from jaxvlmc.trees.nodes import NodeTable
 
+_CHUNK = 2**14  # positions that descend together on the host, until the deepest is done
 
-def entries(nodes: NodeTable, x: Int[jax.Array, " time"]) -> Int[jax.Array, " time+1"]:
+
+def entries(nodes: NodeTable, x: Int[AnyArray, " time"]) -> Int[AnyArray, " time+1"]:
     """The entry for the past before each position, and for the past after the last."""
-    return _descend(nodes.children, jnp.pad(x, (nodes.height, 0), constant_values=-1), nodes.height)
+    xp, height, length = jnp if is_traced(x) else np, nodes.height, len(x) + 1
+    if not height:
+        return xp.zeros(length, np.int32)
+    table, padded = nodes.descent.ravel(), xp.pad(x, (height, 0), constant_values=BREAK)
+
+    def deeper(code: Any, older: Any) -> Any:
+        return xp.where(code < 0, xp.take(table, (~code - MISSING) + older, mode="clip"), code)
+
+    if xp is jnp:
+
+        def level(depth: jax.Array, code: jax.Array) -> jax.Array:
+            return deeper(code, lax.dynamic_slice_in_dim(padded, height - 1 - depth, length))
+
+        return lax.fori_loop(0, height, level, jnp.full(length, ~0, jnp.int32))
+    found = np.full(length, ~0, np.int32)
+    for start in range(0, length, _CHUNK):
+        code = found[start : start + _CHUNK]
+        for first in range(start + height - 1, start - 1, -1):
+            code[:] = deeper(code, padded[first : first + len(code)])
+            if code.min() >= 0:
+                break
+    return found
 
 
-@jax.jit(static_argnums=2)
-def _descend(children: jax.Array, padded: jax.Array, height: int) -> jax.Array:
-    size, length = len(children), len(padded) - height + 1
-
-    def deeper(depth: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        entry, walking = carry
-        older = lax.dynamic_slice_in_dim(padded, height - 1 - depth, length)
-        walking &= older >= 0
-        child = children.at[entry, older].get(mode="clip")
-        entry = jnp.where(walking, jnp.where(child >= 0, child, entry + size), entry)
-        return entry, walking & (child >= 0)
-
-    start = (jnp.zeros(length, jnp.int32), jnp.ones(length, bool))
-    return lax.fori_loop(0, height, deeper, start)[0] if height else start[0]
-
-
-def settle_past(nodes: NodeTable, past: Int[jax.Array, " time"]) -> Int[jax.Array, " time+1"]:
+def settle_past(nodes: NodeTable, past: Int[AnyArray, " time"]) -> Int[AnyArray, " time+1"]:
     """Put before a short past a symbol that leaves the tree, if one does, to fix its state."""
-    padded = jnp.pad(past, (1, 0), constant_values=-1)
-    children = jnp.asarray(nodes.children)[entries(nodes, past)[-1] % len(nodes.words)]
-    last_gap = jnp.where(padded < 0, jnp.arange(len(padded)), 0).max()
-    leaving = jnp.where(children.min() < 0, children.argmin(), -1)
-    return padded.at[last_gap].set(leaving.astype(padded.dtype))
+    xp, entry = jnp if is_traced(past) else np, entries(nodes, past)[-1]
+    padded, times = xp.pad(past, (1, 0), constant_values=BREAK), xp.arange(len(past) + 1)
+    children = xp.asarray(nodes.children)[xp.take(nodes.entry_node, entry, mode="clip")]
+    leaves = (entry < len(nodes.branching)) & (children.min() < 0)
+    last_break = xp.where(padded == BREAK, times, 0).max()
+    return xp.where(leaves & (times == last_break), children.argmin(), padded).astype(past.dtype)
 
 
-def entry_probs(
-    nodes: NodeTable, probs: Float[AnyArray, "contexts symbols"], law: Float[AnyArray, " states"]
-) -> Float[AnyArray, "entries symbols"]:
-    """The law of the next symbol for every entry: p(a|v) = mu(va) / mu(v), then the kernel rows.
+def averaged_laws(
+    nodes: NodeTable,
+    log_probs: Float[AnyArray, "states symbols"],
+    log_law: Float[AnyArray, " states"],
+) -> Float[AnyArray, "branching symbols"]:
+    """log p(a|v) = log mu(va) / mu(v) for each node v that has a child.
 
     Where mu(v) = 0, the states that end in v count equally.
     """
-    xp = jnp if is_traced(probs, law) else np
-    own = xp.asarray(probs)[nodes.row]
-    rows = own[nodes.states]
-    joint = _sum_states(nodes, law[:, None] * rows)
-    mass = _sum_states(nodes, law[:, None])
-    even = _sum_states(nodes, rows) / np.bincount(nodes.ancestry[0])[:, None]
-    averaged = xp.where(mass == 0, even, joint / xp.where(mass == 0, 1, mass))
-    decided = np.array([word not in nodes.inner for word in nodes.words])
-    return xp.concatenate([xp.where(decided[:, None], own, averaged), own])
-
-
-def _sum_states(nodes: NodeTable, values: AnyArray) -> AnyArray:
-    """For each node, the sum of `values` over the states that end in it."""
+    xp, size = jnp if is_traced(log_probs, log_law) else np, len(nodes.branching)
     node, state = nodes.ancestry
-    if is_traced(values):
-        return jax.ops.segment_sum(values[state], node, len(nodes.words))
-    from scipy.sparse import csr_array
+    entry, state = (each[nodes.entry[node] < size] for each in (nodes.entry[node], state))
+    weights = xp.asarray(log_law)[state]
+    mass = logs.segment_total(weights, segments=entry, size=size)
+    weights = xp.where(mass[entry] == -np.inf, 0, weights)
+    joint = logs.segment_total(weights[:, None], log_probs[state], segments=entry, size=size)
+    return logs.divide(joint, logs.total(joint, axis=1)[:, None])
 
-    return csr_array((np.ones(len(node)), (node, state))) @ values
 
-
-def sum_logs(table: Float[AnyArray, " cells"], cells: Int[jax.Array, " time"]) -> jax.Array:
-    """The sum of `log(table[cell])` over the cells that are not negative.
+def sum_cells(table: Float[AnyArray, " cells"], cells: Int[jax.Array, " time"]) -> jax.Array:
+    """The sum of a table of logarithms over the cells that are not negative.
 
     A long sequence is counted first, in integers, so the sum does not lose precision with length.
     """
-    probs, times = jnp.asarray(table), (cells >= 0).astype(jnp.int32)
+    terms, times = jnp.asarray(table), (cells >= 0).astype(jnp.int32)
     if len(cells) > len(table):
         times = jnp.zeros(len(table), jnp.int32).at[jnp.maximum(cells, 0)].add(times)
     else:
-        probs = probs.at[cells].get(mode="fill", fill_value=jnp.nan)
-    impossible = (times > 0) & (probs == 0)
-    total = (times * jnp.log(jnp.where((times == 0) | impossible, 1, probs))).sum()
+        terms = terms.at[cells].get(mode="fill", fill_value=jnp.nan)
+    impossible = (times > 0) & (terms == -np.inf)
+    total = (times * jnp.where((times == 0) | impossible, 0, terms)).sum()
     return jnp.where(impossible.any(), -jnp.inf, total)

@@ -29,6 +29,9 @@ class NodeTable:
     The longest suffix of a past that is a node is the past's *state*. It determines the context,
     and with the next symbol it determines the next state. A node is a state unless all its
     children are nodes, so the tables grow with the tree and never as m^depth.
+
+    Early in a record, the past may end at a node that has children. An *entry* is such a node,
+    standing for that past and no more, or else a state. Entry 0 is the empty past.
     """
 
     contexts: tuple[Word, ...]
@@ -91,16 +94,46 @@ class NodeTable:
     @functools.cached_property
     def next_state(self) -> np.ndarray:
         """`next_state[state, symbol]`."""
-        depth = np.array([len(word) for word in self.words])
-        after = np.empty_like(self.children)
-        after[0] = np.maximum(self.children[0], 0)
-        for level in self._levels:
-            shorter = after[self.parent[level]]
-            longer = self.children[shorter, self._oldest[level, None]]
-            after[level] = np.where(
-                (depth[shorter] == depth[level, None]) & (longer >= 0), longer, shorter
-            )
-        return np.searchsorted(self.states, after[self.states]).astype(np.int32)
+        return np.searchsorted(self.states, self._after[self.states]).astype(np.int32)
+
+    @functools.cached_property
+    def branching(self) -> np.ndarray:
+        """The nodes that have a child."""
+        return np.flatnonzero((self.children >= 0).any(axis=1)).astype(np.int32)
+
+    @functools.cached_property
+    def entry_node(self) -> np.ndarray:
+        """The node of each entry."""
+        return np.concatenate([self.branching, self.states])
+
+    @property
+    def num_entries(self) -> int:
+        return len(self.entry_node)
+
+    @functools.cached_property
+    def entry(self) -> np.ndarray:
+        """For each node, the entry of a past that is that word and no more."""
+        entries = self._state_entry(np.arange(len(self.words)))
+        entries[self.branching] = np.arange(len(self.branching))
+        return entries
+
+    @functools.cached_property
+    def next_entry(self) -> np.ndarray:
+        """`next_entry[entry, symbol]`."""
+        after = self._after[self.branching]
+        whole = self._depth[after] > self._depth[self.branching, None]
+        early = np.where(whole, self.entry[after], self._state_entry(after))
+        return np.concatenate([early, len(self.branching) + self.next_state])
+
+    @functools.cached_property
+    def descent(self) -> np.ndarray:
+        """For each branching node and older symbol from -2 up: an entry, or `~offset` of a row."""
+        size, children = len(self.branching), self.children[self.branching]
+        below = self.entry[children]
+        below = np.where(below < size, ~(below * (self.num_symbols + 2)), below)
+        seen = np.where(children < 0, self._state_entry(self.branching)[:, None], below)
+        hidden = np.full(size, self.num_entries)
+        return np.column_stack([hidden, np.arange(size), seen]).astype(np.int32)
 
     @functools.cached_property
     def ancestry(self) -> tuple[np.ndarray, np.ndarray]:
@@ -115,6 +148,26 @@ class NodeTable:
         """The deepest node that ends `word`."""
         return next(self.index[word[i:]] for i in range(len(word) + 1) if word[i:] in self.index)
 
+    def _state_entry(self, nodes: np.ndarray) -> np.ndarray:
+        return (len(self.branching) + np.searchsorted(self.states, nodes)).astype(np.int32)
+
+    @functools.cached_property
+    def _after(self) -> np.ndarray:
+        """The deepest node that ends each node followed by each symbol."""
+        depth, after = self._depth, np.empty_like(self.children)
+        after[0] = np.maximum(self.children[0], 0)
+        for level in self._levels:
+            shorter = after[self.parent[level]]
+            longer = self.children[shorter, self._oldest[level, None]]
+            after[level] = np.where(
+                (depth[shorter] == depth[level, None]) & (longer >= 0), longer, shorter
+            )
+        return after
+
+    @functools.cached_property
+    def _depth(self) -> np.ndarray:
+        return np.array([len(word) for word in self.words])
+
     @functools.cached_property
     def _oldest(self) -> np.ndarray:
         return np.array([word[0] if word else 0 for word in self.words], np.int32)
@@ -122,5 +175,5 @@ class NodeTable:
     @functools.cached_property
     def _levels(self) -> list[slice]:
         """The nodes of each depth from 1 on."""
-        starts = np.searchsorted([len(word) for word in self.words], np.arange(self.height + 2))
+        starts = np.searchsorted(self._depth, np.arange(self.height + 2))
         return [slice(starts[depth], starts[depth + 1]) for depth in range(1, self.height + 1)]

@@ -1,10 +1,11 @@
 """The shape of a variable-length memory: which suffixes of the past matter."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import equinox as eqx
+import jax
 
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.base.text import abridge
@@ -22,7 +23,9 @@ def labels_in(contexts: Iterable[Any]) -> set[Any]:
     }
 
 
-class ContextTree(eqx.Module):
+@jax.tree_util.register_pytree_node_class
+@dataclasses.dataclass(frozen=True, init=False, eq=False, repr=False)
+class ContextTree:
     """A set of contexts that covers every past (Garcia and Moreira, Definition 2.2).
 
     A past uses its longest suffix that is listed, so an inner node may stand for its missing
@@ -33,22 +36,31 @@ class ContextTree(eqx.Module):
         alphabet: The labels in order, or their number. By default, those in `contexts`, sorted.
     """
 
-    # jit compares these two fields exactly; `__eq__` below is only for people.
-    alphabet: Alphabet = eqx.field(static=True)
-    nodes: NodeTable = eqx.field(static=True, repr=False)
+    alphabet: Alphabet
+    nodes: NodeTable
 
     def __init__(self, contexts: Iterable[Any], alphabet: Any = None) -> None:
         contexts = list(contexts)
         if alphabet is None and not labels_in(contexts):
             raise ValueError("These contexts name no symbol. Give the tree an alphabet.")
-        self.alphabet = as_alphabet(
+        alphabet = as_alphabet(
             Alphabet.infer(labels_in(contexts)) if alphabet is None else alphabet
         )
-        words = tuple(_parse(context, self.alphabet) for context in contexts)
+        words = tuple(_parse(context, alphabet) for context in contexts)
         if not words:
             raise ValueError('A tree needs a context. The root alone is written "".')
-        self.nodes = NodeTable(words, len(self.alphabet))
+        vars(self).update(alphabet=alphabet, nodes=NodeTable(words, len(alphabet)))
         _check_cover(self.nodes, self.alphabet)
+
+    def tree_flatten(self) -> tuple[tuple[()], tuple[Alphabet, NodeTable]]:
+        # Unlike `==`, `jit` must tell apart trees that list their contexts in another order.
+        return (), (self.alphabet, self.nodes)
+
+    @classmethod
+    def tree_unflatten(cls, fields: tuple[Alphabet, NodeTable], _: Any) -> "ContextTree":
+        tree = object.__new__(cls)
+        vars(tree).update(alphabet=fields[0], nodes=fields[1])
+        return tree
 
     @classmethod
     def from_words(cls, words: Iterable[Word], alphabet: Any) -> "ContextTree":

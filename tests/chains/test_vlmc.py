@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
+from jaxvlmc.machines.filter import Filter
 from tests.examples import COMB3, GOLDEN, NO_11, random_chain, symbols, written
 from tests.oracles import chains as oracle
 
@@ -55,14 +56,16 @@ def test_likelihood_after_a_past(chain):
 def test_a_short_past_uses_its_longest_listed_suffix():
     chain = jv.VLMC.from_dict({"": [0.9, 0.1], "10": [0.2, 0.8]})
     np.testing.assert_allclose(chain.predict_proba([0], past=[0])[0], [0.9, 0.1])
-    np.testing.assert_allclose(chain.machine([0]).block_law(1), [0.9, 0.1], rtol=1e-6)
+    np.testing.assert_allclose(
+        Filter.noiseless(chain.machine([0])).block_law(1), [0.9, 0.1], rtol=1e-6
+    )
 
 
 def test_a_past_that_fixes_the_context_but_not_the_state_is_conditioned_on():
     rows = np.random.default_rng(0).dirichlet([1, 1], 5)
     chain = jv.VLMC(jv.ContextTree(["0", "001", "101", "011", "111"]), rows)
     exact = oracle.block_law(chain, 3)[0] / oracle.block_law(chain, 1)[0]
-    np.testing.assert_allclose(chain.machine([0]).block_law(2), exact, rtol=1e-5)
+    np.testing.assert_allclose(Filter.noiseless(chain.machine([0])).block_law(2), exact, rtol=1e-5)
     assert chain.log_prob([1, 1], past=[0]) == pytest.approx(np.log(exact[1, 1]), abs=1e-5)
 
 

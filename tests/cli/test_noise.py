@@ -6,13 +6,14 @@ import pytest
 
 import jaxvlmc as jv
 from tests.examples import COMB3, DATA
+from tests.oracles.noise import observed_law
 
 MODEL = DATA / "model_format_1.json"
 
 
 @pytest.fixture
 def sample(run, tmp_path):
-    printed = run("simulate", MODEL, "--length", "1e5", "--noise", "flip:0.1", "--seed", 1).out
+    printed = run("simulate", MODEL, "--length", "2e6", "--noise", "flip:0.1", "--seed", 1).out
     (tmp_path / "z.txt").write_text(printed)
     return tmp_path / "z.txt"
 
@@ -26,6 +27,12 @@ def test_fit_estimates_eps_and_saves_the_hidden_chain(run, sample, tmp_path):
     assert stats["eps"] == pytest.approx(0.1, abs=0.02)
     saved = jv.io.load_model(tmp_path / "m")
     np.testing.assert_allclose(saved.on_tree(COMB3.tree).probs, COMB3.probs, atol=0.03)
+    (tmp_path / "short.txt").write_text("0110100")
+    (model,) = json.loads(run("score", tmp_path / "m", tmp_path / "short.txt", "--json").out)[
+        "models"
+    ]
+    exact = observed_law(saved, jv.Flip(stats["eps"]), 7)[0, 1, 1, 0, 1, 0, 0]
+    assert model["log_prob"] == pytest.approx(np.log(exact))
 
 
 def test_study_estimates_eps_in_the_regime_of_its_noise(run):
@@ -55,7 +62,7 @@ def test_denoise_prints_each_record(run, tmp_path):
         (["--noise", "process"], "--contaminant"),
         (["--noise", "zero", "--zero", "x"], "No symbol is called x"),
         (["--noise", "flip:0.1,0.2"], "one level"),
-        (["--noise", "flip", "--max-depth", 12], "must be at most 10"),
+        (["--noise", "flip", "--max-depth", 22], "must be at most 19"),
     ],
 )
 def test_mistakes(run, options, message):

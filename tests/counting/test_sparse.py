@@ -53,8 +53,8 @@ def test_host_counts_equal_a_loop_over_positions(x, depth):
     expected, x = by_definition(x, 3, depth), np.array([*x, -1], np.int8)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(host, "_CHUNK", 2 + len(x) % 5)
-        plain = host.count_on_host(x, None, 3, depth)
-        halved = host.count_on_host(x, np.full(len(x), 0.5), 3, depth)
+        plain = host.count_on_host(x, None, 3, depth, False)
+        halved = host.count_on_host(x, np.full(len(x), 0.5), 3, depth, False)
     jax.tree.map(np.testing.assert_array_equal, (plain, halved * 2), (expected, expected))
     words = [word for k in range(depth + 1) for word in all_words(3, k)]
     rows = jv.SparseCounts(x, None, 3, depth).look_up(words)

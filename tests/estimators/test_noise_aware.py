@@ -8,7 +8,7 @@ from scipy import special
 
 import jaxvlmc as jv
 from jaxvlmc.estimators.noise_aware.evidence import expected_deviance
-from jaxvlmc.estimators.noise_aware.scoring import TreeModel
+from jaxvlmc.estimators.noise_aware.model import TreeModel
 from tests.examples import BINARY_Y, COMB3, NO_11
 from tests.oracles.noise import observed_law
 
@@ -113,7 +113,7 @@ def test_the_expected_deviance_of_rare_words_equals_simulation():
         (lambda: jv.NoiseAware("flip:0.1"), r'NoiseAware\("flip", 0.1\)'),
         (lambda: jv.NoiseAware("process"), "Give a contaminant"),
         (lambda: jv.NoiseAware("zero", 2), r"eps must lie in \[0, 1\]"),
-        (lambda: jv.estimate(jv.count([0], 4, 6), jv.NoiseAware("flip")), "must be at most 5"),
+        (lambda: jv.estimate(jv.count([0], 4, 10), jv.NoiseAware("flip")), "must be at most 9"),
     ],
 )
 def test_bad_input(call, message):

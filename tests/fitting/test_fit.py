@@ -15,10 +15,10 @@ def test_every_container_gives_the_same_fit():
         assert jv.fit(data, max_depth=4).document() == expected.document()
 
 
-def test_minus_one_is_a_label_and_none_is_a_gap():
+def test_minus_one_is_a_label_and_none_is_missing():
     fitted = jv.fit([-1, 1, None, 1, -1, float("nan")], max_depth=1)
     assert fitted.model.alphabet.labels == ("-1", "1")
-    assert fitted.stats["positions_used"] == 2
+    assert fitted.stats["positions_used"] == 3
 
 
 def test_the_default_depth_keeps_half_the_positions():
@@ -67,11 +67,15 @@ def test_fitting_compiles_nothing(caplog):
 
 
 @pytest.mark.slow
-def test_a_hundred_million_symbols_give_the_same_tree_in_32_and_64_bits():
-    x = COMB3.sample(10**8, key=jax.random.key(0))
-    narrow, counts = jv.fit(x), jv.count(x, 2, 10)
-    with jax.enable_x64():
-        wide = jv.fit(x)
-    assert narrow.document() == wide.document()
-    assert narrow.tree == COMB3.tree == jv.estimate(counts, jv.BIC()).tree
-    assert narrow.stats["positions_used"] == 10**8 - 10
+def test_a_hundred_million_symbols_give_a_weak_split_its_exact_gain_in_32_bits():
+    """The penalty is set 2% to either side of what the last split gains, 1e-6 of the likelihood."""
+    faint = jv.VLMC.from_dict({"1": [0.7, 0.3], "10": [0.401, 0.599], "00": [0.399, 0.601]})
+    x = faint.sample(10**8, key=jax.random.key(0))
+    counts = jv.count(x, 2, 10)
+    rows = np.asarray(counts.ragged[-1], float).reshape(-1, 2, 2, 2).sum(axis=0)[:, 0]
+    gain = (rows * np.log(rows / rows.sum(1, keepdims=True) * rows.sum() / rows.sum(0))).sum()
+    for factor, height in ((0.98, 2), (1.02, 1)):
+        rule = jv.BIC(factor * gain / (np.log(10**8) / 2))
+        assert jv.estimate(counts, rule).tree.height == height
+    assert jv.fit(x).tree == faint.tree
+    assert jv.fit(x).stats["positions_used"] == 10**8 - 10

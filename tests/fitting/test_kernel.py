@@ -165,3 +165,12 @@ def test_a_network_that_maps_covariates_to_a_kernel_trains_through_the_noise():
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         jv.fit_kernel(COMB3, [0, 1, 0], **options)
+
+
+@pytest.mark.slow
+def test_soft_rows_train_like_the_channel_that_made_them():
+    z = NOISY.sample(5000, key=KEY)
+    soft = jv.fit_kernel(FLAT, log_likelihoods=np.log(NOISY.noise.emission().T[z]) - 3)
+    hard = jv.fit_kernel(jv.Contaminated(FLAT, NOISY.noise), z)
+    np.testing.assert_allclose(soft.model.probs, hard.model.chain.probs, atol=2e-3)
+    assert soft.log_likelihood == pytest.approx(float(hard.log_likelihood) - 3 * len(z), abs=0.05)

@@ -45,7 +45,7 @@ def test_two_noises_compose():
 def test_the_product_machine_names_the_clean_symbol_of_each_pair():
     lowered = jv.Contaminated(*CASES["ternary process"]).filter
     clean = np.eye(3)[lowered.clean_symbol]
-    law = clean.T @ lowered.machine.block_law(2) @ clean
+    law = clean.T @ type(lowered).noiseless(lowered.machine).block_law(2) @ clean
     np.testing.assert_allclose(law, TERNARY.block_law(2), atol=1e-14)
 
 

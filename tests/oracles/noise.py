@@ -8,10 +8,10 @@ import jaxvlmc as jv
 from tests.oracles import chains
 
 
-def channel_matrix(noise, m):
+def channel_matrix(noise, m, eps=None):
     if isinstance(noise, jv.Channel):
         return np.asarray(noise.matrix)
-    eps, matrix = float(noise.eps), np.zeros((m, m))
+    eps, matrix = float(noise.eps if eps is None else eps), np.zeros((m, m))
     for x in range(m):
         matrix[x, x] = 1 - eps
         if isinstance(noise, jv.ZeroInflation):

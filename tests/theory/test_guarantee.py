@@ -2,7 +2,6 @@
 
 from math import ceil, e, exp, floor, isnan
 
-import jax
 import numpy as np
 import pytest
 
@@ -60,16 +59,27 @@ def test_lemmas_4_13_and_4_14():
     assert theorem.underestimation_bound(n).value == pytest.approx(under)
 
 
-@pytest.mark.slow
-def test_counts_stray_less_often_than_their_bound():
-    def ones(key):
-        return ZERO.sample(400, key=key).sum()
-
-    strays = np.abs(jv.replicate(ones, 500, key=jax.random.key(0), chunk_size=250) - 400 * 0.4995)
-    for t in (20, 80, 160):
-        bound = theory.count_bound(ZERO, "1", length=400, deviation=t)
-        assert (strays > t).mean() <= bound.value
-    assert not bound.vacuous
+def test_the_bound_on_counts_lies_above_their_exact_tail():
+    """The number of ones, by a recursion over the last hidden symbol and that number."""
+    n, probs, eps = (
+        400,
+        np.asarray(MARKOV.on_tree(jv.ContextTree("01")).probs),
+        float(ZERO.noise.eps),
+    )
+    law = np.outer(ZERO.chain.block_law(1), np.eye(1, n + 1))
+    for _ in range(n):
+        law = probs.T @ law
+        law[1] = eps * law[1] + (1 - eps) * np.roll(law[1], 1)
+    strays = np.abs(np.arange(n + 1) - n * ZERO.block_law(1)[1])
+    bounds = {t: theory.count_bound(ZERO, "1", length=n, deviation=t) for t in (80, 120, 160)}
+    for t, bound in bounds.items():
+        assert 0 < law.sum(axis=0)[strays > t].sum() < bound.value
+    # Its logarithm falls as the square of the deviation, at one rate.
+    logs = np.log([bound.value for bound in bounds.values()])
+    assert (logs[0] - logs[1]) / (logs[1] - logs[2]) == pytest.approx(
+        (120**2 - 80**2) / (160**2 - 120**2)
+    )
+    assert not bounds[160].vacuous
 
 
 def test_the_sample_size_is_where_the_bound_crosses_the_probability():

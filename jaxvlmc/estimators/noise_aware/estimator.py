@@ -1,6 +1,6 @@
 """The `NoiseAware` estimator."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import equinox as eqx
 import jax
@@ -18,11 +18,20 @@ from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.likelihood import gain
 from jaxvlmc.estimators.noise_aware.evidence import weigh
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
-from jaxvlmc.estimators.noise_aware.scoring import TreeModel
-from jaxvlmc.estimators.noise_aware.search import Candidate, num_contexts, penalty, search
-from jaxvlmc.noise.regimes import AbstractNoise, Channel, Flip, ProcessContamination, ZeroInflation
+from jaxvlmc.estimators.noise_aware.model import TreeModel, scored_rows
+from jaxvlmc.estimators.noise_aware.stepwise import (
+    Candidate,
+    fit_tree,
+    num_contexts,
+    penalty,
+    search,
+)
+from jaxvlmc.noise.contaminated import Contaminated
+from jaxvlmc.noise.noise import AbstractNoise
+from jaxvlmc.noise.regimes import Channel, Flip, ProcessContamination, ZeroInflation
+from jaxvlmc.trees.tree import ContextTree
 
-MAX_PASTS = 1024
+MAX_CELLS = 2**20
 MAX_SYMBOLS = 32
 
 KINDS = ("zero", "flip", "process")
@@ -51,6 +60,8 @@ class NoiseAware(AbstractEstimator):
     """
 
     name: ClassVar[str] = "noise-aware"
+    storage: ClassVar[Literal["any", "dense", "sample"]] = "dense"
+    models_noise: ClassVar[bool] = True
 
     kind: str = eqx.field(static=True)
     eps: AnyArray | None
@@ -103,15 +114,37 @@ class NoiseAware(AbstractEstimator):
                 f"No symbol is called {self.symbol}. Say which of {alphabet} the noise writes, "
                 "with symbol= (--zero LABEL)."
             )
-        noise.check_alphabet(alphabet)
+        blank = VLMC(ContextTree([()], alphabet), np.eye(1, len(alphabet)))
+        if Contaminated(blank, noise).alphabet != alphabet:
+            raise ValueError(
+                "NoiseAware needs a channel whose observed symbols are the hidden ones."
+            )
         return noise
 
     def on(self, alphabet: Alphabet) -> "NoiseAware":
-        """This estimator for counts whose symbols 0, 1, ... stand for the labels of `alphabet`."""
         noise = self.noise(0.0, alphabet)
         if not isinstance(noise, ZeroInflation):
             return self
         return NoiseAware("zero", self.eps, symbol=noise.symbol, max_contexts=self.max_contexts)
+
+    @property
+    def run_symbol(self) -> int | None:
+        """The symbol that zero inflation writes, once the alphabet is 0, 1, ... ."""
+        return int(self.symbol) if self.kind == "zero" else None
+
+    def default_depth(self, num_symbols: int, usual: int) -> int:
+        """At most 6 for two symbols, and 4 for DNA."""
+        return max(
+            d
+            for d in range(1, 7)
+            if d == 1 or (d <= usual and num_symbols ** (d + 1) <= _USUAL_CELLS)
+        )
+
+    def check_size(self, num_symbols: int, max_depth: int) -> None:
+        as_size("For NoiseAware, the number of symbols", num_symbols, 2, MAX_SYMBOLS)
+        deepest = max(d for d in range(1, 20) if num_symbols ** (d + 1) <= MAX_CELLS)
+        name = f"For NoiseAware on {num_symbols} symbols, max_depth (--max-depth)"
+        as_size(name, max_depth, 1, deepest)
 
     def limited_to(self, max_contexts: int) -> "NoiseAware":
         noise, contaminant = (
@@ -133,8 +166,8 @@ class NoiseAware(AbstractEstimator):
             )
             return NoiseFamily.process(machine, low, high)
         ends = [self.noise(eps, Alphabet.of_size(num_symbols)) for eps in (0.0, 1.0)]
-        spared, struck = (noise.transition(num_symbols) for noise in ends)  # pyright: ignore[reportAttributeAccessIssue]
-        return NoiseFamily.channel(spared, struck, low, low if self.kind == "channel" else high)
+        clean, replaced = (noise.table(num_symbols) for noise in ends)
+        return NoiseFamily.channel(clean, replaced, low, low if self.kind == "channel" else high)
 
     def slots(self, num_symbols: int, depth: int) -> int:
         """The most contexts that a tree may have."""
@@ -144,33 +177,24 @@ class NoiseAware(AbstractEstimator):
     def select(self, counts: AbstractCounts) -> Estimate:
         return self.explain(counts)[0]
 
-    def explain(self, counts: AbstractCounts) -> tuple[Estimate, Candidate, AnyArray]:
+    def explain(
+        self, counts: AbstractCounts, family: NoiseFamily | None = None
+    ) -> tuple[Estimate, Candidate, AnyArray]:
         """The estimate, the fit behind it, and the standard errors of that fit's kernel."""
         m, depth = counts.num_symbols, counts.max_depth
-        check_size(m, depth)
+        self.check_size(m, depth)
         if not isinstance(counts, Counts):
             raise ValueError("NoiseAware needs dense counts, as `count` gives them.")
-        on_device, family = jax.tree.map(jnp.asarray, (counts, self.family(m)))
-        found = _select(on_device, family, self.slots(m, depth))
+        on_device, noises = jax.tree.map(jnp.asarray, (counts, family or self.family(m)))
+        found = _select(on_device, noises, self.slots(m, depth), self.run_symbol)
         best, errors, stats = jax.tree.map(counts.xp.asarray, found)
         split = counts.xp.split(best.mask, level_starts(m, depth)[1:-1])
         return Estimate(counts, tuple(split), True, stats), best, errors
 
 
-def usual_depth(num_symbols: int) -> int:
-    """The greatest depth that `fit` chooses by itself: 6 for two symbols, 4 for DNA."""
-    return max(d for d in range(1, 7) if d == 1 or num_symbols ** (d + 1) <= _USUAL_CELLS)
-
-
-def check_size(num_symbols: int, depth: int) -> None:
-    as_size("For NoiseAware, the number of symbols", num_symbols, 2, MAX_SYMBOLS)
-    deepest = max(d for d in range(1, 11) if num_symbols**d <= MAX_PASTS)
-    as_size(f"For NoiseAware on {num_symbols} symbols, max_depth (--max-depth)", depth, 1, deepest)
-
-
 @eqx.filter_jit
 def _select(
-    counts: Counts, family: NoiseFamily, slots: int
+    counts: Counts, family: NoiseFamily, slots: int, run_symbol: int | None
 ) -> tuple[Candidate, jax.Array, dict[str, Any]]:
     depth, m = counts.max_depth, counts.num_symbols
     seeds = jax.vmap(lambda factor: BIC(factor).select(counts).mask)(jnp.array(_SEED_PENALTIES))
@@ -179,17 +203,29 @@ def _select(
 
     def run(rows: jax.Array, family: NoiseFamily, seeds: jax.Array, plain: jax.Array) -> Any:
         best = search(rows, family, seeds, depth, slots)
-        slot = TreeModel(rows, family, plain, depth, len(rows)).slot
-        pooled = jax.ops.segment_sum(rows, slot, len(rows))[slot]
-        clean_score = gain(rows, pooled, jnp).sum() + penalty(rows, plain)
-        stats, errors = weigh(TreeModel(rows, family, best.mask, depth, slots), best, clean_score)
-        cramped = (slots < len(rows)) & (
+        clean_score = _clean_score(rows, family, plain, depth, slots)
+        model = TreeModel(rows, family, best.mask, depth, slots)
+        stats, errors = weigh(model, best, clean_score, run_symbol)
+        cramped = (slots < m**depth) & (
             (num_contexts(best.mask, m) + m - 1 > slots)
-            | ((clean_score < best.score) & (num_contexts(plain, m) > slots))
+            | ((counts.holes | (clean_score < best.score)) & (num_contexts(plain, m) > slots))
         )
         status = jnp.where(best.settled, int(Status.OK), int(Status.MAX_STEPS))
         return best, errors, stats | {"status": jnp.where(cramped, int(Status.TOO_LARGE), status)}
 
     if jax.default_backend() == "cpu":  # in a batch, every search would wait for the slowest
         run = jax.custom_batching.sequential_vmap(run)  # pyright: ignore[reportAssignmentType]
-    return run(jnp.asarray(counts.ragged[-1], float), family, seeds, plain)
+    return run(scored_rows(counts), family, seeds, plain)
+
+
+def _clean_score(
+    rows: jax.Array, family: NoiseFamily, plain: jax.Array, depth: int, slots: int
+) -> jax.Array:
+    """The score of the plain BIC tree without noise. Only with holes does it take a fit."""
+    pasts = rows.shape[1] ** depth
+    if len(rows) > pasts:
+        return fit_tree(rows, family.between(*jnp.zeros(2)), plain, depth, slots).score
+    slot = TreeModel(rows, family, plain, depth, pasts).slot
+    return gain(rows, jax.ops.segment_sum(rows, slot, pasts)[slot], jnp).sum() + penalty(
+        rows, plain
+    )

@@ -1,28 +1,35 @@
 """Whether the data establish a noise level. Eps absorbs any misfit, so the fit is tested too."""
 
+import math
+from typing import Any
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Float
 
+from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.counting.dense import level_starts, word_code
 from jaxvlmc.estimators.information import covariance, standard_error
 from jaxvlmc.estimators.likelihood import gain
-from jaxvlmc.estimators.noise_aware.scoring import TreeModel
-from jaxvlmc.estimators.noise_aware.search import Candidate, num_contexts
+from jaxvlmc.estimators.noise_aware.model import TreeModel
+from jaxvlmc.estimators.noise_aware.stepwise import Candidate, num_contexts
 
 TEST_LEVEL = 0.01
 HOMOGENEITY_LEVEL = 0.001
 
+_DECISIVE, _OVERWHELMING = 6, 20  # in standard deviations
 _LARGE_COUNT = 30
 _TERMS = 100
 
 
 def weigh(
-    model: TreeModel, best: Candidate, clean_score: jax.Array
+    model: TreeModel, best: Candidate, clean_score: jax.Array, run_symbol: int | None
 ) -> tuple[dict[str, jax.Array], jax.Array]:
     """An estimate's `stats` and its kernel's standard errors, given the best score at eps = 0."""
     params = model.params(best.kernel, best.eps)
     point, family, m = model.evaluate(params), model.family, model.counts.shape[1]
-    eps, free = best.eps, family.low < family.high
+    eps, free, pasts = best.eps, family.low < family.high, len(model.slot)
     fitted = jnp.ones(len(params), bool).at[-1].set(free)
     spread = covariance(point.information * jnp.outer(fitted, fitted) + jnp.diag(~fitted))
     error = jnp.where(free, jnp.sqrt(spread[-1, -1]), 0)
@@ -31,8 +38,10 @@ def weigh(
     freedom = expected_deviance(model.counts, point.probs) - parameters
     p_value = _tail(2 * point.loss, freedom)
     gained = 2 * (clean_score - best.score)
-    inside = ~free | ((eps > 2 * error) & (eps < family.high))
-    clear = gained > jnp.log(model.counts.sum())
+    clear = (gained > jnp.log(model.counts.sum())) & (~free | (eps > 2 * error)) & best.settled
+    plausible = clear & (p_value >= TEST_LEVEL) & (~free | (eps < family.high))
+    memory = memory_test(model.counts[:pasts], point.probs[:pasts], model.depth - 1, run_symbol)
+    shallow = ~best.mask[level_starts(m, model.depth)[-2] :].any()
     stats = {
         "eps": jnp.where(identified, eps, jnp.nan),
         "eps_error": jnp.where(identified, error, jnp.inf),
@@ -40,9 +49,53 @@ def weigh(
         "deviance": 2 * point.loss,
         "degrees_of_freedom": freedom,
         "p_value": p_value,
-        "noise_supported": clear & inside & best.settled & (p_value >= TEST_LEVEL),
+        "p_value_memory": memory,
+        "noise_plausible": plausible,
+        "noise_supported": plausible & (~free | (shallow & (memory < TEST_LEVEL))),
     }
-    return stats, standard_error(jax.jacfwd(model.kernel)(params), spread)
+    return stats, standard_error(jax.jacfwd(model.laws)(params), spread)[model.slot]
+
+
+@jax.jit(static_argnums=(2, 3))
+def memory_test(
+    counts: Float[AnyArray, "pasts symbols"],
+    probs: Float[AnyArray, "pasts symbols"],
+    depth: int,
+    run_symbol: int | None,
+) -> Float[jax.Array, ""]:
+    """The p-value of all clean chains of this depth, against the older memory that `probs` has.
+
+    It is a one-sided score test, given the counts of the chain's own words. A clean comb also has
+    old memory, along the runs of one symbol, just where inflating that symbol puts it. So for a
+    `run_symbol`, runs count only if they are decisive, and least if they grow ever more stable.
+    """
+    m, totals = counts.shape[1], counts.sum(axis=1)
+    shape = (-1, m**depth, m)
+    scores, variances = _memory_scores(counts.reshape(shape), probs.reshape(shape))
+
+    def z(used: Any) -> jax.Array:
+        variance = (variances * used).sum()
+        return jnp.where(variance > 1e-6, (scores * used).sum() / jnp.sqrt(variance), -jnp.inf)
+
+    if run_symbol is None:
+        return jax.scipy.special.ndtr(-z(1))
+    pasts, longest = np.arange(len(counts)), round(math.log(len(counts), m))
+    runs = [pasts % m**k == word_code(m, [run_symbol] * k) for k in range(depth, longest + 1)]
+    goes_on = jnp.stack([jnp.average(probs[:, run_symbol], 0, totals * run) for run in runs])
+    needed = jnp.where((jnp.diff(goes_on) < 0).any(), _DECISIVE, _OVERWHELMING)
+    return jax.scipy.special.ndtr(-jnp.where(z(1) > needed, z(1), z(~runs[0][: m**depth])))
+
+
+def _memory_scores(counts: Any, probs: Any) -> tuple[jax.Array, jax.Array]:
+    """From tables `[older, recent, next]`, a score and its variance for each recent word."""
+    logs = jnp.log(probs.clip(1e-18))
+    totals, pooled = counts.sum(axis=2, keepdims=True), counts.sum(axis=0)
+    visits = pooled.sum(axis=1, keepdims=True)
+    visits = jnp.where(visits > 0, visits, 1)
+    clean = pooled / visits
+    logs -= (totals * logs).sum(axis=0) / visits
+    logs -= (clean * logs).sum(axis=2, keepdims=True)
+    return (counts * logs).sum(axis=(0, 2)), (totals * clean * logs**2).sum(axis=(0, 2))
 
 
 @jax.jit

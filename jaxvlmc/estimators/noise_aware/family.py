@@ -15,40 +15,40 @@ class NoiseFamily(eqx.Module):
 
     Attributes:
         initial: The law of the noise's state. A channel has one state.
-        spared: `[s, x, z, t]` at eps = 0.
-        struck: The same at eps = 1.
+        clean: `[s, x, z, t]` at eps = 0.
+        replaced: The same at eps = 1.
         low: The least eps to consider.
         high: The greatest; equal to `low` when eps is known.
     """
 
     initial: Float[AnyArray, " states"]
-    spared: Float[AnyArray, "states symbols symbols states"]
-    struck: Float[AnyArray, "states symbols symbols states"]
+    clean: Float[AnyArray, "states symbols symbols states"]
+    replaced: Float[AnyArray, "states symbols symbols states"]
     low: Float[AnyArray, ""]
     high: Float[AnyArray, ""]
 
     @classmethod
     def channel(
-        cls, spared: AnyArray, struck: AnyArray, low: AnyArray, high: AnyArray
+        cls, clean: AnyArray, replaced: AnyArray, low: AnyArray, high: AnyArray
     ) -> "NoiseFamily":
-        return cls(np.ones(1), spared[None, :, :, None], struck[None, :, :, None], low, high)
+        return cls(np.ones(1), clean[None, :, :, None], replaced[None, :, :, None], low, high)
 
     @classmethod
     def process(cls, contaminant: Machine, low: AnyArray, high: AnyArray) -> "NoiseFamily":
         m = contaminant.num_symbols
         arrives = contaminant.next_state[:, :, None] == np.arange(contaminant.num_states)
         moves = contaminant.probs[:, :, None] * arrives
-        spared = np.eye(m)[None, :, :, None] * moves.sum(axis=1)[:, None, None, :]
-        return cls(contaminant.initial, spared, moves[:, None].repeat(m, axis=1), low, high)
+        clean = np.eye(m)[None, :, :, None] * moves.sum(axis=1)[:, None, None, :]
+        return cls(contaminant.initial, clean, moves[:, None].repeat(m, axis=1), low, high)
 
-    def fixed_at(self, eps: AnyArray) -> "NoiseFamily":
-        return NoiseFamily(self.initial, self.spared, self.struck, eps, eps)
+    def between(self, low: AnyArray, high: AnyArray) -> "NoiseFamily":
+        return NoiseFamily(self.initial, self.clean, self.replaced, low, high)
 
     def observe(
         self, law: Float[jax.Array, " words"], length: int, eps: jax.Array
     ) -> Float[jax.Array, " words"]:
         """The law of the observed words of `length` symbols, from that of the hidden ones."""
-        step = (1 - eps) * self.spared + eps * self.struck
+        step = (1 - eps) * self.clean + eps * self.replaced
         states, m = step.shape[:2]
         joint = self.initial[:, None] * law
         for _ in range(length):  # each turn observes the first symbol and makes it the last

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from jaxvlmc.estimators.kl import CRITERIA, KLPruning
 from jaxvlmc.fitting.selection import choose_depth, weighted_symbols
 from jaxvlmc.fitting.smc import SmallestMaximizer
 
+if TYPE_CHECKING:
+    import pandas
+
 
 def pruning_path(
     data: Any,
@@ -22,7 +25,7 @@ def pruning_path(
     max_depth: int | None = None,
     alphabet: Any = None,
     weights: Any = None,
-) -> Any:
+) -> "pandas.DataFrame":
     """A DataFrame of the nested trees that rising cut-offs give, from the largest to the root.
 
     The columns are `cutoff`, `contexts`, `log_likelihood`, `aic` and `bic`. All rows score the same

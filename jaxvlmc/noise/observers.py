@@ -4,6 +4,7 @@ import abc
 import functools
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -95,6 +96,34 @@ class Interleave(AbstractObserver):
         return (hidden_state, other_state), _select(self.table.draw(0, draws[split]), other, block)
 
 
+class Steered(AbstractSampler):
+    """One symbol from each source picks the row of `table` from which the observed one is drawn."""
+
+    sources: tuple[AbstractSampler, ...]
+    table: AliasTable
+    alphabet_size: int = eqx.field(static=True)
+
+    @property
+    def num_symbols(self) -> int:
+        return self.alphabet_size
+
+    @property
+    def num_draws(self) -> int:
+        return sum(source.num_draws for source in self.sources) + 1
+
+    def init(self, key: jax.Array) -> Any:
+        keys = jax.random.split(jax.random.fold_in(key, self.num_draws), len(self.sources))
+        return [source.init(own) for source, own in zip(self.sources, keys, strict=True)]
+
+    def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
+        states, row = [], 0
+        for source, own in zip(self.sources, state, strict=True):
+            own, symbol = source.step(own, draws[: source.num_draws])
+            draws, row = draws[source.num_draws :], row * source.num_symbols + symbol
+            states.append(own)
+        return states, self.table.draw(row * self.table.buckets, draws[0])
+
+
 def _select(mask: jax.Array, masked: jax.Array, unmasked: jax.Array) -> jax.Array:
     return (masked & mask) | (unmasked & ~mask)
 
@@ -115,6 +144,15 @@ def block_table(laws: Float[AnyArray, "inputs symbols"], block_size: int) -> Ali
     width = 2 ** symbol_bits(laws.shape[1])
     rows = 1 if len(laws) == 1 else width
     padded = jnp.pad(laws, ((0, rows - len(laws)), (0, 0)), mode="edge")
-    padded = jnp.pad(padded, ((0, 0), (0, width - laws.shape[1])))
-    law = functools.reduce(jnp.kron, [padded] * block_size)
-    return AliasTable.build(law, jax.lax.broadcasted_iota(jnp.uint32, law.shape, 1))
+    return row_table(functools.reduce(jnp.kron, [_widened(padded)] * block_size))
+
+
+@jax.jit
+def row_table(laws: Float[AnyArray, "inputs symbols"]) -> AliasTable:
+    """One symbol from any of the laws."""
+    laws = _widened(laws)
+    return AliasTable.build(laws, jax.lax.broadcasted_iota(jnp.uint32, laws.shape, 1))
+
+
+def _widened(laws: AnyArray) -> jax.Array:
+    return jnp.pad(laws, ((0, 0), (0, 2 ** symbol_bits(laws.shape[1]) - laws.shape[1])))

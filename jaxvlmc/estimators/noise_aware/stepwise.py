@@ -9,8 +9,9 @@ from jax import lax
 from jaxtyping import Bool, Float
 
 from jaxvlmc.counting.dense import level_starts
+from jaxvlmc.estimators.noise_aware import deep, fisher
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
-from jaxvlmc.estimators.noise_aware.scoring import TreeModel, pick
+from jaxvlmc.estimators.noise_aware.model import FEW_PASTS, TreeModel, pick
 
 _EPS_STARTS = (0.05, 0.25)
 _EPS_LEAP = 0.05
@@ -39,7 +40,7 @@ def penalty(counts: jax.Array, mask: jax.Array) -> jax.Array:
 
 
 def fit_tree(
-    counts: Float[jax.Array, "pasts symbols"],
+    counts: Float[jax.Array, "rows symbols"],
     family: NoiseFamily,
     mask: Bool[jax.Array, " nodes"],
     depth: int,
@@ -53,9 +54,10 @@ def fit_tree(
     `near` its rival starts from the rival's fit instead, which takes far fewer steps.
     """
     m, cost = counts.shape[1], penalty(counts, mask)
-    unfitted, contexts = _unfitted(counts, mask), num_contexts(mask, m)
+    unfitted, contexts = _unfitted(m, depth, mask), num_contexts(mask, m)
     rival = unfitted if rival is None else rival
-    warm = near & (contexts > _FEW_SLOTS)
+    is_deep = m**depth > FEW_PASTS
+    warm = jnp.isfinite(rival.score) if is_deep else near & (contexts > _FEW_SLOTS)
     starts = jnp.where(warm | (family.low == family.high), 1, len(_EPS_STARTS))
     starts *= (cost < rival.score) & (contexts <= slots)
 
@@ -65,21 +67,21 @@ def fit_tree(
         def attempt(start: jax.Array, best: Candidate) -> Candidate:
             cold = (model.frequencies[model.slot], jnp.array(_EPS_STARTS)[start])
             params = model.params(*pick(warm, (rival.kernel, rival.eps), cold))
-            point, settled = model.fit(params, jnp.minimum(rival.score, best.score) - cost)
-            kernel, eps = model.kernel(point.params), point.params[-1]
-            found = Candidate(mask, kernel, eps, point.loss + cost, settled)
+            target = jnp.minimum(rival.score, best.score) - cost
+            params, loss, settled = (deep if is_deep else fisher).fit(model, params, target)
+            found = Candidate(mask, model.kernel(params), params[-1], loss + cost, settled)
             return pick(found.score < best.score, found, best)
 
         return lax.fori_loop(0, starts, attempt, unfitted)
 
-    if slots <= 2 * _FEW_SLOTS or m > _FEW_SLOTS:
+    if slots <= 2 * _FEW_SLOTS or m > _FEW_SLOTS or is_deep:
         return with_slots(slots)
     few = contexts <= _FEW_SLOTS
     return lax.cond(few, lambda: with_slots(_FEW_SLOTS), lambda: with_slots(slots))
 
 
 def search(
-    counts: Float[jax.Array, "pasts symbols"],
+    counts: Float[jax.Array, "rows symbols"],
     family: NoiseFamily,
     seeds: Bool[jax.Array, "seeds nodes"],
     depth: int,
@@ -87,9 +89,11 @@ def search(
 ) -> Candidate:
     """Fit the seeds, largest first; then split a leaf or prune a subtree, while that helps.
 
-    A leap in eps can imitate a whole branch, and would be paid the penalty of all its splits.
-    So a smaller tree that needs such a leap is paid for one split, and for the others only what
-    they would gain by chance.
+    A higher eps can mimic a whole branch. A smaller tree that needs a much higher one therefore
+    saves the penalty of one split only, and for each other split what chance alone would gain.
+
+    Among many pasts a fit is costly. There the seeds stop at the first that is worse, and only the
+    most promising moves are tried.
     """
     m, size = counts.shape[1], seeds.shape[1]
     starts = np.array(level_starts(m, depth))
@@ -107,6 +111,12 @@ def search(
         subtree = (level >= own_level) & (code % m**own_level == own_code)
         return jnp.where(mask[node], mask & ~subtree, mask.at[node].set(True))
 
+    def unpromising(best: Candidate) -> jax.Array:
+        if m**depth <= FEW_PASTS:
+            return jnp.zeros(size, bool)
+        model = TreeModel(counts, family, best.mask, depth, slots)
+        return ~deep.promising_moves(model, best.mask, best.kernel, best.eps)
+
     def unfinished(carry: tuple) -> jax.Array:
         best, tried, _, turn = carry
         return (turn < len(seeds)) | (untried_moves(best, tried).any() & (turn < _MAX_FITS))
@@ -123,15 +133,18 @@ def search(
         rival = best._replace(score=jnp.where(repeated, -jnp.inf, best.score))
         found = fit_tree(counts, family, mask, depth, slots, rival, near=~seeding)
         wins = found.score < best.score - margin * (found.eps > best.eps + _EPS_LEAP)
-        tried = jnp.where(wins, False, tried).at[node].set(~seeding)
-        return pick(wins, found, best), tried, jnp.where(seeding, 0, node), turn + 1
+        tried = lax.cond(wins, unpromising, lambda _: tried, found)
+        tried = tried.at[node].set(tried[node] | ~seeding)
+        enough = (m**depth > FEW_PASTS) & seeding & jnp.isfinite(found.score) & ~wins
+        turn = jnp.where(enough, len(seeds), turn + 1)
+        return pick(wins, found, best), tried, jnp.where(seeding, 0, node), turn
 
     nothing = jnp.zeros(size, bool)
-    start = (_unfitted(counts, nothing), nothing, jnp.zeros((), int), 0)
+    start = (_unfitted(m, depth, nothing), nothing, jnp.zeros((), int), jnp.zeros((), int))
     best, *_, turns = lax.while_loop(unfinished, consider, start)
     return best._replace(settled=best.settled & (turns < _MAX_FITS))
 
 
-def _unfitted(counts: jax.Array, mask: jax.Array) -> Candidate:
-    uniform = jnp.full_like(counts, 1 / counts.shape[1])
+def _unfitted(num_symbols: int, depth: int, mask: jax.Array) -> Candidate:
+    uniform = jnp.full((num_symbols**depth, num_symbols), 1 / num_symbols, float)
     return Candidate(mask, uniform, jnp.zeros(()), jnp.full((), jnp.inf), jnp.array(False))

@@ -1,0 +1,42 @@
+"""Choices between two ways to the same result, which differ when values are traced."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+
+from jaxvlmc.base.checks import is_traced
+
+
+def compiled_if_traced(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function written for both NumPy and JAX, so that `grad` without `jit` compiles once."""
+    compiled = eqx.filter_jit(fn)
+
+    @functools.wraps(fn)
+    def call(*arguments: Any) -> Any:
+        return (compiled if is_traced(arguments) else fn)(*arguments)
+
+    return call
+
+
+def branch(needed: Any, general: Callable[[], Any], fast: Callable[[], Any]) -> Any:
+    """`general()` if it is needed, and otherwise `fast()`. Where both apply they must agree.
+
+    Under `vmap`, `lax.cond` would run both. Here the whole batch takes one or the other.
+    """
+    if not is_traced(needed):
+        return general() if needed else fast()
+    # Without a checkpoint, a gradient would fill with zeros all that `general` might have stored.
+    return jax.lax.cond(_in_any(needed), jax.checkpoint(general), fast)  # pyright: ignore[reportPrivateImportUsage]
+
+
+@jax.custom_batching.custom_vmap
+def _in_any(flag: jax.Array) -> jax.Array:
+    return flag
+
+
+@_in_any.def_vmap
+def _(size: int, batched: list[bool], flags: jax.Array) -> tuple[jax.Array, bool]:
+    return _in_any(flags.any()), False

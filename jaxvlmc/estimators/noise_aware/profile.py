@@ -1,0 +1,196 @@
+"""The profile likelihood of eps over every hidden chain of one depth.
+
+A pruned tree leaves memory unexplained, and eps takes its place. The full tree leaves none, so
+what the data then say of eps comes from words that are longer than its contexts.
+"""
+
+import dataclasses
+import functools
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from jaxvlmc.estimators.noise_aware.family import NoiseFamily
+
+MAX_STATES = 256
+"""The most pasts that the hidden chain may have."""
+
+_FIRST_STEPS = 12  # the range of eps is first crossed in this many steps
+_FARTHEST = 4.5  # in standard deviations: beyond it the profile is not followed
+_FINEST = 1.5  # the most standard deviations between neighbouring points
+_FREEDOM = 2  # not 1: where data are few, the ratio is a maximum over many hidden chains
+_MAX_POINTS = 48
+_MAX_STEPS = 2000
+_FLOOR = 1e-10  # a weight that stands for 0, and keeps the stationary law unique
+
+
+class _Optimum(NamedTuple):
+    kernel: np.ndarray
+    eps: float
+    log_likelihood: float
+    parameters: int
+    """How many probabilities are free to move both ways."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Profile:
+    """Increasing levels of eps, and how the data judge each.
+
+    Attributes:
+        eps: The levels.
+        log_likelihood: The best at each level, relative to the best of all.
+        distance: Each level's p-value, as a number of standard deviations.
+    """
+
+    eps: np.ndarray
+    log_likelihood: np.ndarray
+    distance: np.ndarray
+
+    @classmethod
+    def flat(cls, family: NoiseFamily) -> "Profile":
+        """The profile that rejects no level."""
+        return cls(np.array([0, float(family.high)]), np.zeros(2), np.zeros(2))
+
+    @property
+    def best(self) -> float:
+        return float(self.eps[self.log_likelihood.argmax()])
+
+    def interval(self, confidence: float) -> tuple[float, float]:
+        """The least and the greatest eps that are not rejected."""
+        limit = NormalDist().inv_cdf(min((1 + confidence) / 2, 1 - 1e-16))
+        inside = np.flatnonzero(self.distance <= limit).tolist()
+
+        def crossing(last: int, beyond: int) -> float:
+            if not 0 <= beyond < len(self.eps):
+                return float(self.eps[last])
+            return float(np.interp(limit, self.distance[[last, beyond]], self.eps[[last, beyond]]))
+
+        return crossing(inside[0], inside[0] - 1), crossing(inside[-1], inside[-1] + 1)
+
+
+def profile(rows: Float[np.ndarray, "pasts symbols"], family: NoiseFamily, depth: int) -> Profile:
+    """From the counts after pasts that are longer than `depth`. It needs JAX's 64-bit mode."""
+    m, high = rows.shape[1], float(family.high)
+    slot, start = np.arange(m**depth), rows.reshape(-1, m**depth, m).sum(axis=0) + 0.5
+    fit = functools.partial(_maximize, rows, family, slot)
+    found = [fit(start / start.sum(axis=1, keepdims=True), (0, 0))]
+    for eps in np.linspace(0, high, _FIRST_STEPS + 1)[1:]:
+        found.append(fit(found[-1].kernel, (eps, eps)))
+        if _judged(found).distance[-1] > 2 * _FARTHEST:
+            break
+    while len(found) < _MAX_POINTS and (place := _widest_step(_judged(found))) is not None:
+        left, right = found[place : place + 2]
+        eps = (left.eps + right.eps) / 2
+        found.insert(place + 1, fit((left.kernel + right.kernel) / 2, (eps, eps)))
+    return _judged(found)
+
+
+def refit_eps(
+    rows: Float[np.ndarray, "pasts symbols"],
+    family: NoiseFamily,
+    slot: np.ndarray,
+    kernel: Float[np.ndarray, "states symbols"],
+) -> float:
+    """The best eps on the tree that gives each past of `kernel` the context `slot`."""
+    return _maximize(rows, family, slot, kernel, (float(family.low), float(family.high))).eps
+
+
+def _judged(found: list[_Optimum]) -> Profile:
+    """Test each level by its likelihood ratio.
+
+    A level at which more hidden probabilities are held at 0 than at the best one has a degree of
+    freedom more for each, as in the conditional test of Cox and Shi.
+    """
+    from scipy.special import chdtrc, ndtri
+
+    _, eps, values, parameters = map(np.array, zip(*found, strict=True))
+    best = values.argmax()
+    freedom = _FREEDOM + np.maximum(parameters[best] - parameters, 0)
+    tail = chdtrc(freedom, 2 * (values[best] - values))
+    return Profile(eps, values - values[best], np.abs(ndtri(np.maximum(tail, 1e-300) / 2)))
+
+
+def _widest_step(profile: Profile) -> int | None:
+    """Where the profile is still too coarse to interpolate, if anywhere."""
+    root, distance = np.sqrt(-2 * profile.log_likelihood), profile.distance
+    steps = np.maximum(np.abs(np.diff(distance)), np.abs(np.diff(root)) / 2)
+    # The peak may lie between two points that are level, so its neighbours count as well.
+    widths = np.diff(profile.eps)
+    slopes = steps / widths
+    steepest = np.maximum(np.r_[0, slopes[:-1]], np.r_[slopes[1:], 0])
+    at_peak = np.minimum(root[:-1], root[1:]) == 0
+    steps = np.where(at_peak, np.maximum(steps, steepest * widths), steps)
+    steps *= (np.minimum(distance[:-1], distance[1:]) < _FARTHEST) & (widths > 1e-5)
+    return int(steps.argmax()) if steps.max(initial=0) > _FINEST else None
+
+
+def _maximize(
+    rows: np.ndarray,
+    family: NoiseFamily,
+    slot: np.ndarray,
+    kernel: np.ndarray,
+    levels: tuple[float, float],
+) -> _Optimum:
+    """Maximise over weights, not logits, so that a probability can come to rest at 0."""
+    from scipy.optimize import Bounds, minimize
+
+    states, m = kernel.shape
+    seen = np.ones((states, m))
+    np.add.at(seen, slot, rows.reshape(-1, states, m).sum(axis=0))
+    totals = seen.sum(axis=1, keepdims=True)
+    scale = np.append(totals / np.sqrt(seen), np.sqrt(seen.sum()))  # about 1 / standard error
+    start = np.full((states, m), 1 / m)
+    start[slot] = kernel
+    fixed = jax.tree.map(jnp.asarray, (rows, family, slot, totals))
+
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        both = np.asarray(_loss_and_slope(point / scale, *fixed))
+        return both[0], both[1:] / scale
+
+    low, high = np.full(len(scale), _FLOOR), np.full(len(scale), np.inf)
+    low[-1], high[-1] = levels
+    result = minimize(
+        objective,
+        np.append(start, sum(levels) / 2) * scale,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(low * scale, high * scale),  # pyright: ignore[reportArgumentType]
+        options={"maxiter": _MAX_STEPS, "maxcor": 20, "ftol": 0, "gtol": 0.003},
+    )
+    params = result.x / scale
+    loss, (kernel, law) = jax.tree.map(np.asarray, _loss(params, *fixed))
+    occurs = (law[:, None] * kernel * rows.sum() > 0.01) & (kernel > 100 * _FLOOR)
+    parameters = int(occurs.sum() - occurs.any(axis=1).sum())
+    return _Optimum(kernel, float(np.clip(params[-1], *levels)), -float(loss), parameters)
+
+
+@jax.jit
+def _loss_and_slope(params: jax.Array, *fixed: Any) -> jax.Array:
+    (loss, _), slope = jax.value_and_grad(_loss, has_aux=True)(params, *fixed)
+    return jnp.append(loss, slope)
+
+
+@jax.jit
+def _loss(
+    params: jax.Array, rows: jax.Array, family: NoiseFamily, slot: jax.Array, totals: jax.Array
+) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+    """Half the deviance, with a term that keeps each row of weights near a sum of 1."""
+    states, m = len(slot), rows.shape[1]
+    weights = params[:-1].reshape(states, m)
+    sums = weights.sum(axis=1, keepdims=True)
+    kernel = (weights / sums)[slot]
+    cells = np.arange(states * m)
+    moves = jnp.zeros((states, states)).at[cells % states, cells // m].add(kernel.ravel())
+    law = jnp.linalg.solve(jnp.eye(states) - moves + 1, jnp.ones(states))
+    hidden = law
+    while hidden.size < rows.size:
+        hidden = (hidden.reshape(-1, states, 1) * kernel).ravel()
+    length = round(np.log(rows.size) / np.log(m))
+    joint = jnp.maximum(family.observe(hidden, length, params[-1]).reshape(rows.shape), 1e-100)
+    expected = rows.sum(axis=1, keepdims=True) * joint / joint.sum(axis=1, keepdims=True)
+    loss = (rows * jnp.log(jnp.where(rows > 0, rows, 1) / jnp.where(rows > 0, expected, 1))).sum()
+    return loss + (totals * (sums - 1) ** 2).sum() / 2, (kernel, law)

@@ -1,0 +1,170 @@
+"""A hidden state machine whose symbols are seen through a random map, and its exact law."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxvlmc.base import logs
+from jaxvlmc.base.checks import AnyArray, as_size, check_table, is_traced
+from jaxvlmc.base.module import Module
+from jaxvlmc.data.symbols import BREAK, as_symbols
+from jaxvlmc.machines.arithmetic import LOGARITHMS, Arithmetic, in_safe_arithmetic
+from jaxvlmc.machines.machine import Machine
+from jaxvlmc.machines.observations import Observations
+from jaxvlmc.machines.recursions import Evidence, advance, forward
+
+
+class Filter(Module):
+    """A machine emits the hidden symbol h, and z is observed with probability `emission[h, z]`.
+
+    A *belief* holds the log-probability of each of the machine's states, given what has been
+    observed. After a break, and after a symbol that was impossible, it starts afresh.
+
+    Attributes:
+        machine: Behind a channel, the chain's own. Behind a noise with memory, the product with
+            the noise's, whose symbol `x * k + y` is the pair (x, y).
+        log_emission: The logarithms of `emission`.
+        clean_symbol: The symbol of the uncontaminated chain that each hidden symbol stands for.
+        num_clean: The number of those symbols.
+    """
+
+    machine: Machine
+    log_emission: Float[AnyArray, "hidden symbols"]
+    clean_symbol: Int[AnyArray, " hidden"]
+    num_clean: int = eqx.field(static=True)
+
+    @classmethod
+    def noiseless(cls, machine: Machine) -> "Filter":
+        """The machine observed as it is."""
+        size = machine.num_symbols
+        check_table(size**2, f"A filter on {size:,} symbols", "Use fewer symbols.")
+        return cls(machine, logs.log(np.eye(size)), np.arange(size, dtype=np.int32), size)
+
+    def through(self, emission: AnyArray, drivers: Sequence["Filter"] = ()) -> "Filter":
+        """This process seen through `emission[y, ..., x, z]`, where each driver supplies a y."""
+        machine = self.machine
+        table = _einsum("hx,...xz->...hz", self.emission, emission)
+        for driver in drivers:
+            states = machine.num_states * driver.machine.num_states
+            check_table(
+                max(states, table.size // table.shape[-2] // len(table))
+                * (machine.num_symbols * driver.machine.num_symbols),
+                f"The product of the chain and the noise ({states:,} states)",
+                "Use smaller trees or fewer symbols.",
+            )
+            table = _einsum("gy,y...hz->...hgz", driver.emission, table)
+            table = table.reshape(*table.shape[:-3], -1, table.shape[-1])
+            machine = machine.beside(driver.machine)
+        clean = self.clean_symbol.repeat(machine.num_symbols // self.machine.num_symbols)
+        return Filter(machine, logs.log_laws(table), clean, self.num_clean)
+
+    @property
+    def emission(self) -> Float[AnyArray, "hidden symbols"]:
+        """The law of the observed symbol for each hidden symbol."""
+        return logs.exp(self.log_emission)
+
+    @property
+    def num_symbols(self) -> int:
+        return self.log_emission.shape[1]
+
+    def init(self, past: Any = None) -> Float[jax.Array, " states"]:
+        """The belief before the first symbol, or after the observed `past`."""
+        belief = jnp.asarray(self.machine.log_initial)
+        if past is None:
+            return belief
+        past = as_symbols(past, self.num_symbols, "The past")
+        seen = Observations(past, past == BREAK).padded()
+        last = np.int32(max(len(past) - 1, 0))
+        return in_safe_arithmetic(self.machine, _after, self, seen, last)
+
+    def step(
+        self, belief: Float[jax.Array, " states"], symbol: Any
+    ) -> tuple[Float[jax.Array, " states"], Float[jax.Array, ""]]:
+        """The next belief and the log-probability of `symbol`, as `lax.scan` expects them.
+
+        A break and a missing symbol score 0. A row of log-likelihoods may stand for the symbol.
+        """
+        one = (jnp if is_traced(symbol) else np).asarray(symbol)[None]
+        z, rows = (one, None) if one.ndim == 1 else (None, one)
+        return _step(self, belief, Observations.of(z, rows, None, self.num_symbols))
+
+    def predict(self, belief: Float[jax.Array, " states"]) -> Float[jax.Array, " symbols"]:
+        """The law of the next observed symbol."""
+        law = logs.exp(belief)
+        return jnp.asarray(_einsum("s,sh,hz->z", law, self.machine.probs, self.emission))
+
+    def block_law(self, length: int) -> Float[AnyArray, "..."]:
+        """The law of the first `length` observed symbols, one axis per symbol, oldest first.
+
+        The two halves of a word meet in the state between them, so that only tables of half the
+        length are kept for each state.
+        """
+        length, machine, m = as_size("length", length), self.machine, self.num_symbols
+        check_table(
+            max(m**length, machine.probs.size * m ** (length // 2)),
+            f"The law of words of length {length}",
+            "Lower the length.",
+        )
+        xp, emission = jnp if is_traced(self) else np, self.emission
+        next_state, probs = xp.asarray(machine.next_state), xp.asarray(machine.probs)
+        before = xp.asarray(machine.initial)[:, None]  # P(word, then state)
+        for _ in range(length // 2):
+            flow = _einsum("sw,sh,hz->shwz", before, probs, emission)
+            before = _sum_into(next_state, flow).reshape(machine.num_states, -1)
+        after = xp.ones((machine.num_states, 1))  # P(word | state)
+        for _ in range(length - length // 2):
+            after = _einsum("shw,hz->szw", probs[:, :, None] * after[next_state], emission)
+            after = after.reshape(machine.num_states, -1)
+        return _einsum("sv,sw->vw", before, after).reshape((m,) * length)
+
+    def evidence(self, seen: Observations) -> Evidence:
+        """Observations as rows over the hidden symbols. One outside the alphabet gives NaN."""
+        table = jnp.asarray(self.log_emission)
+
+        def look_up(z: jax.Array) -> jax.Array:
+            rows = table.T.at[jnp.maximum(z, 0)].get(mode="fill", fill_value=np.nan)
+            return jnp.where(z[:, None] < 0, 0, rows)
+
+        def mix(rows: jax.Array) -> Any:
+            return logs.total(table, rows[:, None], axis=2)
+
+        read = look_up if seen.are_symbols else mix
+        return Evidence(read, jnp.asarray(seen.values), jnp.asarray(seen.breaks))
+
+
+@jax.jit
+def _step(filter: Filter, belief: jax.Array, seen: Observations) -> tuple[jax.Array, jax.Array]:
+    read, data, (is_break,) = filter.evidence(seen)
+    after, log_prob = advance(LOGARITHMS, filter.machine, belief, read(data)[0])
+    log_prob = jnp.where(data[0] < 0, 0, log_prob) if seen.are_symbols else log_prob
+    offset = 0 if seen.offsets is None else seen.offsets[0]
+    return jnp.where(is_break, filter.machine.log_initial, after), log_prob + offset
+
+
+def _after(numbers: Arithmetic, filter: Filter, seen: Observations, last: Any) -> jax.Array:
+    """The padding moves to the front, where it changes nothing."""
+    seen = jax.tree.map(lambda leaf: jnp.roll(leaf, seen.length - 1 - last), seen)
+    return forward(numbers, filter.machine, filter.machine.log_initial, filter.evidence(seen))[2]
+
+
+def _einsum(formula: str, *operands: AnyArray) -> AnyArray:
+    if is_traced(operands):
+        return jnp.einsum(formula, *operands, precision="highest")
+    return np.einsum(
+        formula, *(np.asarray(operand, np.float64) for operand in operands), optimize=True
+    )
+
+
+def _sum_into(next_state: AnyArray, flow: AnyArray) -> AnyArray:
+    """For each state, the sum of `flow[state, hidden]` over the moves that lead to it."""
+    shape = (len(flow), *flow.shape[2:])
+    if is_traced(next_state, flow):
+        return jnp.zeros(shape, flow.dtype).at[next_state].add(flow)
+    total = np.zeros(shape)
+    np.add.at(total, next_state, flow)
+    return total

@@ -1,0 +1,228 @@
+"""The backward and forward recursions over a machine, rows of log-likelihoods, and breaks.
+
+Time is cut into stretches, so that a gradient stores one vector for each. On an accelerator it is
+first cut into lanes. All lanes at once find their transfer matrix, from the state at their start
+to that at their end, and then the matrices are joined: about 2 sqrt(length) steps in all.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Bool, Float
+
+from jaxvlmc.base import logs
+from jaxvlmc.base.branch import branch
+from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.scan import STRETCH, scan
+from jaxvlmc.machines.arithmetic import Arithmetic
+from jaxvlmc.machines.machine import Machine
+
+_MAX_LANE_CELLS = 2**23  # lanes times states squared
+_FEWEST_LANES = 64
+
+_checkpoint = jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
+
+
+class Evidence(NamedTuple):
+    """`read(data[a:b])[t, h]` is the log-likelihood of the machine's symbol h at time a + t.
+
+    Rows are made a stretch at a time, and never all stored. Those at breaks are ignored.
+    """
+
+    read: Callable[[Any], jax.Array]
+    data: Any
+    breaks: Bool[jax.Array, " time"]
+
+
+class _Times(NamedTuple):
+    data: Any
+    breaks: jax.Array
+    restarts: jax.Array
+    """Whether a break comes just before."""
+    noise: jax.Array | None = None
+
+
+def count_lanes(length: int, states: int) -> int:
+    """One on a CPU, where a transfer matrix would only multiply the work by its size."""
+    lanes = min(math.isqrt(length), _MAX_LANE_CELLS // states**2)
+    return 1 if jax.default_backend() == "cpu" or lanes < _FEWEST_LANES else lanes
+
+
+def backward(
+    numbers: Arithmetic,
+    machine: Machine,
+    start: Float[AnyArray, " states"],
+    evidence: Evidence,
+    *,
+    anchor: bool = False,
+    key: jax.Array | None = None,
+) -> Float[jax.Array, ""]:
+    """The log-probability of the evidence, from the log-law `start` of the first state.
+
+    Rounding lets its gradient drift by a common factor as time goes on. `anchor` cancels that,
+    and leaves errors of about 1e-6 in entries that should be 0. `key` drives random choices.
+    """
+    states, length = machine.num_states, len(evidence.breaks)
+    lanes, noise, join_noise = count_lanes(length, states), None, None
+    if key is not None:
+        shapes = (length, machine.num_symbols), (lanes, states)
+        draw = functools.partial(jax.random.gumbel, mode="high")
+        noise, join_noise = map(draw, jax.random.split(key), shapes)
+    times = _arrange(evidence, lanes, noise)
+    sweep = functools.partial(_sweep_back, numbers, machine, evidence.read, anchor)
+    future = numbers.from_log(jnp.zeros(states, start.dtype))
+    if lanes == 1:
+        future, scale = sweep(future, jax.tree.map(lambda leaf: leaf[0], times))
+    else:
+
+        def join(future: jax.Array, lane: Any) -> tuple[jax.Array, jax.Array]:
+            future = numbers.total(lane[0], future, axis=1, noise=lane[1])
+            return _rescale(numbers, future, anchor)
+
+        transfers, scales = jax.vmap(sweep, (None, 0))(_identity(numbers, start), times)
+        future, joins = lax.scan(join, future, (transfers, join_noise), reverse=True)
+        scale = scales.sum() + numbers.to_log(joins).sum()
+    return scale + numbers.to_log(numbers.total(numbers.from_log(start), future))
+
+
+def forward(
+    numbers: Arithmetic, machine: Machine, start: Float[AnyArray, " states"], evidence: Evidence
+) -> tuple[Float[jax.Array, "time hidden"], Float[jax.Array, " time"], Float[jax.Array, " states"]]:
+    """Each symbol's law and each row's log-probability given those before; the last log-belief."""
+    length, belief = len(evidence.breaks), numbers.from_log(start)
+    sweep = functools.partial(_sweep_forward, numbers, machine, evidence.read)
+
+    def run(starts: jax.Array, times: _Times) -> tuple[jax.Array, ...]:
+        ends, outputs = jax.vmap(sweep)(starts, times)
+        return *(lax.collapse(each, 0, 3)[:length] for each in outputs), ends[-1]
+
+    def in_turn() -> tuple[jax.Array, ...]:
+        return run(belief[None], _arrange(evidence, 1))
+
+    def join(belief: jax.Array, transfer: jax.Array) -> tuple[jax.Array, jax.Array]:
+        after = numbers.total(belief[:, None], transfer, axis=0)
+        return numbers.divide(after, numbers.total(after)), belief
+
+    if (lanes := count_lanes(length, machine.num_states)) == 1:
+        laws, terms, end = in_turn()
+    else:
+        times = _arrange(evidence, lanes)
+        back = functools.partial(_sweep_back, numbers, machine, evidence.read, False)
+        transfers, _ = jax.vmap(back, (None, 0))(_identity(numbers, start), times)
+        starts = lax.scan(join, belief, transfers)[1]
+        # After an impossible row the belief starts afresh, which no transfer matrix expresses.
+        lost = numbers.to_log(starts.max(axis=1)).min() == -np.inf
+        laws, terms, end = branch(lost, in_turn, lambda: run(starts, times))
+    return laws, terms, jnp.where(evidence.breaks[-1], machine.log_initial, numbers.to_log(end))
+
+
+def advance(
+    numbers: Arithmetic, machine: Machine, belief: jax.Array, row: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The belief after one row, and that row's probability. If it is 0, start afresh."""
+    factors = (belief[:, None], numbers.from_log(machine.log_probs), row)
+    after = numbers.segment_total(*factors, segments=machine.next_state, size=len(belief))
+    prob = numbers.total(after)
+    impossible = prob == numbers.from_log(jnp.array(-np.inf))
+    initial = numbers.from_log(machine.log_initial)
+    return jnp.where(impossible, initial, numbers.divide(after, prob)), prob
+
+
+def _arrange(evidence: Evidence, lanes: int, noise: jax.Array | None = None) -> _Times:
+    """Axes for the lane, the stretch and the step, with breaks as padding."""
+    length = len(evidence.breaks)
+    stretches = -(-length // (lanes * STRETCH))
+    steps = -(-length // (lanes * stretches))
+
+    def cut(leaf: jax.Array, fill: Any = 0) -> jax.Array:
+        padding = [(0, lanes * stretches * steps - length)] + [(0, 0)] * (leaf.ndim - 1)
+        padded = jnp.pad(leaf, padding, constant_values=fill)
+        return padded.reshape(lanes, stretches, steps, *leaf.shape[1:])
+
+    restarts = jnp.pad(evidence.breaks[:-1], (1, 0))
+    data, restarts, noise = jax.tree.map(cut, (evidence.data, restarts, noise))
+    return _Times(data, cut(evidence.breaks, True), restarts, noise)
+
+
+def _rows(numbers: Arithmetic, read: Callable[[Any], jax.Array], times: _Times) -> tuple[Any, Any]:
+    """A stretch of rows, each divided by its largest entry, and the logarithms of those."""
+    rows = jnp.where(times.breaks[:, None], 0, read(times.data))
+    tops = lax.stop_gradient(rows.max(axis=1))
+    return numbers.from_log(logs.divide(rows, tops[:, None])), tops
+
+
+def _rescale(numbers: Arithmetic, values: jax.Array, anchor: bool) -> tuple[jax.Array, jax.Array]:
+    scale = numbers.total(values) if anchor else lax.stop_gradient(values.max())
+    return numbers.divide(values, scale), scale
+
+
+def _identity(numbers: Arithmetic, like: AnyArray) -> jax.Array:
+    return numbers.from_log(jnp.log(jnp.eye(len(like), dtype=like.dtype)))
+
+
+def _sweep_back(
+    numbers: Arithmetic,
+    machine: Machine,
+    read: Callable[[Any], jax.Array],
+    anchor: bool,
+    future: jax.Array,
+    times: _Times,
+) -> tuple[jax.Array, jax.Array]:
+    """Carry back the weight of the future in each state: a vector, or a matrix of such columns."""
+    columns = (..., *(None,) * (future.ndim - 1))
+    moves, next_state = numbers.from_log(machine.log_probs).T[columns], machine.next_state.T
+    initial = numbers.from_log(machine.log_initial)[columns]
+
+    def step(future: jax.Array, item: Any) -> tuple[jax.Array, jax.Array]:
+        row, is_break, restart, noise = item
+        row, noise = jax.tree.map(lambda each: each[:, None][columns], (row, noise))
+        later = future.at[next_state].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        earlier = jnp.where(is_break, future, numbers.total(later, row, moves, axis=0, noise=noise))
+        earlier = jnp.where(restart, numbers.total(initial, earlier, axis=0), earlier)
+        return _rescale(numbers, earlier, False)
+
+    def stretch(future: jax.Array, times: _Times) -> tuple[jax.Array, jax.Array]:
+        rows, tops = _rows(numbers, read, times)
+        items = (rows, times.breaks, times.restarts & ~times.breaks, times.noise)
+        lean = _checkpoint(step) if future.ndim > 1 else step
+        future, scales = lax.scan(lean, future, items, reverse=True)
+        scale = (numbers.to_log(scales) + tops).sum()
+        if anchor:  # a factor of exactly 1, whose derivative makes the gradient sum to 1 again
+            total = logs.total(numbers.to_log(future))
+            drift = jnp.where(total > -np.inf, total - lax.stop_gradient(total), 0)
+            future, scale = numbers.divide(future, numbers.from_log(drift)), scale + drift
+        return future, scale
+
+    lean = _checkpoint(stretch) if len(times.breaks) > 1 else stretch
+    future, scales = scan(lean, future, times, reverse=True)
+    return future, scales.sum()
+
+
+def _sweep_forward(
+    numbers: Arithmetic,
+    machine: Machine,
+    read: Callable[[Any], jax.Array],
+    belief: jax.Array,
+    times: _Times,
+) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+    initial = numbers.from_log(machine.log_initial)
+
+    def step(belief: jax.Array, item: Any) -> tuple[jax.Array, Any]:
+        row, is_break, restart = item
+        belief = jnp.where(restart, initial, belief)
+        after, prob = advance(numbers, machine, belief, row)
+        return jnp.where(is_break, belief, after), (belief, prob)
+
+    def stretch(belief: jax.Array, times: _Times) -> tuple[jax.Array, Any]:
+        rows, tops = _rows(numbers, read, times)
+        belief, (beliefs, probs) = lax.scan(step, belief, (rows, times.breaks, times.restarts))
+        laws = jnp.matmul(numbers.to_plain(beliefs), machine.probs, precision="highest")
+        return belief, (laws, jnp.where(times.breaks, 0, numbers.to_log(probs) + tops))
+
+    return scan(_checkpoint(stretch) if len(times.breaks) > 1 else stretch, belief, times)
