@@ -97,7 +97,7 @@ def _are_records(distinct: list[str], recur: bool, alphabet: Alphabet | None) ->
     if alphabet is None and any(are_lists(lines, separator) for separator in ", "):
         spelt = _separator(lines, None) is not None or None
     else:
-        spelt = are_spelt(lines * (1 + recur), alphabet)
+        spelt = are_spelt(lines, alphabet)
     if spelt is None and (recur or len(lines) > 1):
         raise ValueError(
             f"Each of the strings {distinct[:3]!r:.100} could be one symbol or a whole record. "

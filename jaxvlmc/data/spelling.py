@@ -37,7 +37,7 @@ def are_spelt(strings: Sequence[str], alphabet: Alphabet | None = None) -> bool 
         return True
     characters = set("".join(distinct))
     if characters <= set("01") and any(len(s) > 1 and s[0] == "0" for s in distinct):
-        return True if size > 2 or len(distinct) == len(strings) else None
+        return size > 2 or None
     if size == 2:
         return False
     if characters <= set("0123456789"):

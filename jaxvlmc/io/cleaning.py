@@ -30,7 +30,7 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     labels, declared = records.labels.map(label_of), options.declared
     seen = set(filter(None, labels.values.values())) - declared
     if records.spelt and not options.numeric and fasta.need_folding(seen | declared):
-        return fasta.fold_letters(records, options)
+        options = fasta.with_conventions(records, options)
     asked = set(map(label_of, options.missing))
     missing = seen & (asked | BLANKS if typed else asked)
     records, seen = records.noting_missing(missing), seen - missing
@@ -72,7 +72,8 @@ def _unify_case(names: dict[str, str], options: Options, loose: bool) -> dict[st
     """Each name as --case or a declared label spells it. `loose` case may be a slip."""
 
     def key(name: str) -> str:
-        return _WHOLE.sub(r"\1", canonical(name).casefold() if loose and not options.case else name)
+        folded = options.case != "keep" and (loose or options.case)
+        return _WHOLE.sub(r"\1", canonical(name).casefold() if folded else name)
 
     if loose and not (options.case or options.declared):
         check_case(set(names.values()), "labels")

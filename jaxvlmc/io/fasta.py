@@ -1,5 +1,6 @@
 """FASTA and FASTQ, and the conventions of bases and amino acids."""
 
+import dataclasses
 import io
 import re
 from collections.abc import Set
@@ -20,9 +21,11 @@ _OTHER_FORMATS = re.compile(
     r"|(?P<PHYLIP> *\d+ +\d+ *\n\S+ +[A-Z-]{10})|(?P<SAM>@(HD|SQ)\t))",
     re.MULTILINE,
 )
-_FASTA = re.compile(r"(\s*^[#;].*)*\s*^ *>(?![0-9]{40}).*\n\s*[^>\n]+$", re.MULTILINE)
-_FASTQ = re.compile(r"\s*@.*\n.*\n\+")
 _LETTERS = r"[ \t]*([ACGTUNacgtun-]{4,}|[A-Z*-]{20,}) *$"
+_STARTS = {  # an entry at the very top, or one of unmistakable letters below a title
+    "fastq": rf"\A\s*@.*\n.*\n\+|^@.*\n{_LETTERS}\n\+",
+    "fasta": rf"\A(\s*^[#;].*)*\s*^ *>(?![0-9]{{40}}).*\n\s*[^>\n]+$|^>.*\n+{_LETTERS}",
+}
 
 
 def detect(content: str, suffix: str) -> str | None:
@@ -30,20 +33,18 @@ def detect(content: str, suffix: str) -> str | None:
     head = content[:50_000]
     if other := _OTHER_FORMATS.search(head, 0, 2000):
         raise ValueError(f"The {other.lastgroup} format is not read. Export the file as FASTA.")
-    if _FASTQ.match(head) or re.search(rf"^@.*\n{_LETTERS}\n\+", head, re.MULTILINE):
-        return "fastq"
-    if _FASTA.match(head) or re.search(rf"^>.*\n+{_LETTERS}", head, re.MULTILINE):
-        return "fasta"
-    named = _SUFFIXES.fullmatch(suffix) and re.search(r"^ *[>@]", head, re.MULTILINE)
-    return None if not named else "fastq" if suffix.endswith("q") else "fasta"
+    if _SUFFIXES.fullmatch(suffix) and (first := re.search(r"^ *([>@])", head, re.MULTILINE)):
+        return "fastq" if first[1] == "@" else "fasta"
+    return next((kind for kind, start in _STARTS.items() if re.search(start, head, re.M)), None)
 
 
 def read(content: str, kind: str, options: Options) -> Records:
     """A record for each entry, named by the first word of its header."""
     import dnaio
 
+    other = f", or give --format text if the file is not {kind.upper()}."
     if options.numeric or options.split or options.record_separator:
-        raise ValueError(f"{kind.upper()} cannot be split, cut or binned. Try --format text.")
+        raise ValueError(f"{kind.upper()} cannot be split, cut or binned. Drop that option{other}")
     reader: Any = dnaio.FastaReader if kind == "fasta" else dnaio.FastqReader
     names, sequences, qualities = [], [], []
     try:
@@ -53,7 +54,7 @@ def read(content: str, kind: str, options: Options) -> Records:
                 sequences.append(entry.sequence)
                 qualities.append(entry.qualities)
     except dnaio.FileFormatError as error:
-        raise ValueError(f"{str(error).rstrip('.')}. Repair it, or give --format text.") from None
+        raise ValueError(f"{str(error).rstrip('.')}. Repair it{other}") from None
     records = Records.many(sequences)
     if any(map(str.isspace, records.labels.values.values())):
         records = Records.many(["".join(sequence.split()) for sequence in sequences])
@@ -63,7 +64,7 @@ def read(content: str, kind: str, options: Options) -> Records:
         if len(scores) != len(records.labels.codes) + len(names) or scores.min(initial=33) < 33:
             raise ValueError("A read or its qualities hold a space. Remove it.")
         records = records.replace(qualities=scores - 33)
-    return fold_letters(records, options)
+    return records
 
 
 def _entries(content: str, kind: str) -> bytes:
@@ -88,22 +89,14 @@ def need_folding(characters: Set[str]) -> bool:
     return not tidy and letters <= _BASES | set("N-") and len(letters & _BASES) >= 3
 
 
-def fold_letters(records: Records, options: Options) -> Records:
-    """Fold case, and turn ambiguity codes into gaps unless they are declared."""
-    declared, labels = options.declared, records.labels
-    missing = {code.upper() for code in options.missing}
-    unknown = missing | _unknown_letters(records, missing | {label.upper() for label in declared})
-    fold = options.fold if options.case else str.upper
-
-    def tidy(letter: str) -> str | None:
-        if letter in declared:
-            return letter
-        if options.case != "keep" and letter.swapcase() in declared:
-            return letter.swapcase()
-        return options.missing_as if letter.upper() in unknown else fold(letter)
-
-    lost = {value for value in labels.values.values() if tidy(value) == options.missing_as}
-    return records.replace(labels=labels.map(tidy)).noting_missing(lost)
+def with_conventions(records: Records, options: Options) -> Options:
+    """The options that fold case, and make ambiguity codes missing unless they are declared."""
+    asked = {code.upper() for code in options.missing}
+    declared = {label.upper() for label in options.declared}
+    codes = asked | _unknown_letters(records, asked | declared)
+    codes -= set() if options.case == "keep" else declared
+    missing = [*codes, *map(str.lower, codes)]
+    return dataclasses.replace(options, missing=missing, case=options.case or "upper")
 
 
 def _unknown_letters(records: Records, expected: set[str]) -> frozenset[str]:
@@ -114,8 +107,10 @@ def _unknown_letters(records: Records, expected: set[str]) -> frozenset[str]:
     head = "".join(map(records.labels.values.__getitem__, records.labels.codes[:50_000].tolist()))
     runs = re.findall("[ACGTU]{16,}", head.upper())  # no protein has such a run with all four
     slip = len(letters & _BASES) > 3 and len(letters - _BASES - {"N"}) == 1
-    if any(map(str.isalpha, strays)) and not (slip or any(len(set(run)) > 3 for run in runs)):
-        return _UNKNOWN_RESIDUES
-    if letters & _BASES and (odd := sorted(strays - expected)):
-        raise ValueError(f"These look like bases but hold {odd}. Remove that, or give --missing.")
-    return _UNKNOWN_BASES
+    bases = slip or any(len(set(run)) > 3 for run in runs) or not any(map(str.isalpha, strays))
+    odd = sorted(stray for stray in strays - expected if bases or not stray.isalpha())
+    if odd and letters & _BASES:
+        kind = "bases" if bases else "amino acids"
+        cure = "Remove that, or list it under --missing or --alphabet."
+        raise ValueError(f"These look like {kind} but hold {odd}. {cure}")
+    return _UNKNOWN_BASES if bases else _UNKNOWN_RESIDUES

@@ -7,7 +7,6 @@ import io
 import itertools
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from jaxvlmc.data.spelling import are_spelt
 from jaxvlmc.io.cleaning import NUMBER
@@ -20,20 +19,16 @@ _NO_WORD = re.compile(r"[-+0-9.,:/ TZe]*[0-9][-+0-9.,:/ TZe]*|.?|[ACGTUN-]+|[acg
 _shape = functools.partial(re.compile("[0-9]+([.,][0-9]+)?").sub, "0")
 
 
-class Heading(NamedTuple):
-    """The data begin at the character `start`. Without a `delimiter` they are plain text."""
+def find_heading(
+    content: str, options: Options, tabular: bool
+) -> tuple[int, str | None, list[str] | None, str]:
+    """Where the data begin, their delimiter (None for plain text), their names, and a note.
 
-    start: int
-    delimiter: str | None
-    names: list[str] | None
-    note: str
-
-
-def find_heading(content: str, options: Options, tabular: bool) -> Heading:
-    """Examine the first lines. `tabular` says that the file is called .csv or the like."""
+    `tabular` says that the file is called .csv or the like.
+    """
     required = options.format == "table"
     if len(content) > _HEAD and content.find("\n", 0, _HEAD) < 0 and not required:
-        return Heading(0, None, None, "")
+        return 0, None, None, ""
     size = 100_000 if content.count("\n", 0, 100_000) > 3 else _HEAD  # past a very wide header
     head = content[:size]
     marks = [mark for mark in "\t;,| " if mark in head and (required or mark != options.split)]
@@ -47,20 +42,23 @@ def find_heading(content: str, options: Options, tabular: bool) -> Heading:
             raise _header_or_data(mark.join(rows[index]))
         if any(evidence) or tabular or required or options.split is None:
             names = _uncommented(rows[index], mark)
-            return Heading(ends[index], mark, names, _skipped(rows[:index]))
+            return ends[index], mark, names, _skipped(rows[:index])
+    if required and options.header is False and grids and (mark := next(iter(grids))) != " ":
+        rows, ends = grids[mark]
+        first = next(index for index, row in enumerate(rows) if len(row) > 1)
+        return ends[first - 1] if first else 0, mark, None, _skipped(rows[:first])
     rows, ends = _rows(head, None)
     first, headed = _first_line([row[0] for row in rows], content, ends, options, tabular)
     start, note = ends[first - 1] if first else 0, _skipped(rows[:first])
     for mark, (grid, stops) in grids.items():
         body = [row for row, stop in zip(grid, stops, strict=True) if stop > start]
-        named = headed and any(not name.isdecimal() for name in options.named_columns)
-        split = body and len(body[0]) > 1 and not named
+        split = body and len(body[0]) > 1 and not (headed and options.asked)
         if split and (required or (options.split is None and _has_columns(body, mark, options))):
-            return Heading(start, mark, None, note)
+            return start, mark, None, note
     if required or (headed and tabular and options.format != "text"):
         names = rows[first - 1] if headed else None
-        return Heading(start, _ONE_COLUMN, names, _skipped(rows[: first - headed]))
-    return Heading(start, None, None, note)
+        return start, _ONE_COLUMN, names, _skipped(rows[: first - headed])
+    return start, None, None, note
 
 
 def _rows(head: str, delimiter: str | None) -> tuple[list[list[str]], list[int]]:
@@ -98,7 +96,6 @@ def _headers(rows: list[list[str]], mark: str, options: Options, tabular: bool) 
     The evidence is how many of its names were asked for, how many are known, and whether it is
     plainly unlike the rows below. A row whose words recur down their columns is data.
     """
-    asked = {normalize(name) for name in options.named_columns if not name.isdecimal()}
     rows = [_uncommented(row, mark) or row for row in rows]
     widths, rows = [sum(map(bool, row)) for row in rows], [row[:_CELLS] for row in rows]
     anywhere = Counter(cell for row in rows for cell in row)
@@ -107,17 +104,18 @@ def _headers(rows: list[list[str]], mark: str, options: Options, tabular: bool) 
     for index, row in enumerate(rows[: _ROWS // 3]):
         below, copies = rows[index + 1 : index + 4], rows.count(row)
         cells = [cell for cell in row if cell not in BLANKS]
-        words = {j: cell for j, cell in _words(row).items() if len(cell) > 1}
+        words = {j: c for j, c in enumerate(row) if not (c in BLANKS or NUMBER.fullmatch(c))}
+        names = [(j, word) for j, word in words.items() if len(word) > 1]
         lacking = max(widths[index + 1 : index + 4], default=0) - widths[index]
-        wanted = len(asked & set(map(normalize, cells))) if asked else 0
-        known = sum(anywhere[word] == copies and bool(role_of(word)) for word in words.values())
+        wanted = len(options.asked.intersection(map(normalize, cells)))
+        known = sum(anywhere[word] == copies and bool(role_of(word)) for _, word in names)
         title = lacking > (not row[0] or all(row)) and not wanted and known < 2  # R leaves one out
         if title or row in rows[:index] or min(len(row), max(map(len, below), default=2)) < 2:
             continue
         if past_data and not (wanted or known):
             continue
-        alike, unlike = _compared(row, below)
-        data = any(placed[pair] > (copies if known else 1) for pair in words.items())
+        alike, unlike = _compared(row, words, below)
+        data = any(placed[pair] > (copies if known else 1) for pair in names)
         data |= len(set(cells)) < len(cells) and known < 2
         unlike &= lacking < 1 or not row[0]
         fresh = not alike and lacking < 1 and all(anywhere[c] == 1 and c[1:] for c in cells)
@@ -133,13 +131,9 @@ def _headers(rows: list[list[str]], mark: str, options: Options, tabular: bool) 
     return found
 
 
-def _words(row: list[str]) -> dict[int, str]:
-    return {j: cell for j, cell in enumerate(row) if not (cell in BLANKS or NUMBER.fullmatch(cell))}
-
-
-def _compared(row: list[str], below: list[list[str]]) -> tuple[bool, bool]:
+def _compared(row: list[str], words: dict[int, str], below: list[list[str]]) -> tuple[bool, bool]:
     """Whether some cell is written like those below it, and whether the row is plainly names."""
-    cells, words = {j: cell for j, cell in enumerate(row) if cell not in BLANKS}, _words(row)
+    cells = {j: cell for j, cell in enumerate(row) if cell not in BLANKS}
     under = {j: [r[j] for r in below if j < len(r) and r[j] not in BLANKS] for j in cells}
     alike = {j for j, cell in cells.items() if _shape(cell) in map(_shape, under[j])}
     above_numbers = any(under[j] and all(re.match(r"-?\d", c) for c in under[j]) for j in words)
@@ -157,11 +151,10 @@ def _first_line(
     """How many lines stand above data that have no row of names, and whether the last is a name."""
     if options.header is False:
         return 0, False
-    asked = {normalize(name) for name in options.named_columns if not name.isdecimal()}
     tokens = [re.findall(r"[^\s,;|>\"-]+", line[:1000]) for line in lines]
     late = set().union(*(tokens[-3:-1] if len(lines) > 3 else tokens[1:])) - BLANKS
     coded, numbers = all(map(_NO_WORD.fullmatch, late)), all(map(NUMBER.fullmatch, late))
-    if found := [i for i, line in enumerate(lines[:20]) if normalize(line) in asked]:
+    if found := [i for i, line in enumerate(lines[:20]) if normalize(line) in options.asked]:
         return found[0] + 1, True
     for index, line in enumerate(lines):
         below, role = set().union(*tokens[index + 1 :]), role_of(line)
@@ -174,7 +167,7 @@ def _first_line(
         foreign = set(filter(str.isalpha, line)) - set("".join(below | options.declared))
         cells = re.search(r"\t|[,;]\S", line)
         phrase = len(set(words)) == len(words) > 1 and below.isdisjoint(words) and not cells
-        apart = ": " in line or content.startswith("\n", ends[index])
+        apart = (": " in line and ": " not in lines[-1]) or content.startswith("\n", ends[index])
         longest = len(words) > max(2, *map(len, tokens[index + 1 :])) and line[0].isupper()
         comment = re.match("# |sep=", line) and "#" not in options.declared
         above_name = role_of(lines[index + 1]) in SYMBOLS and lines.count(lines[index + 1]) == 1
@@ -185,8 +178,8 @@ def _first_line(
         ):
             continue
         unlike = coded and len(foreign) > (not numbers) and not re.search(r"^\d|[\t,;].*\d", line)
-        series = line == "0" and tabular and not re.search("[0-9]", "".join(below))  # from pandas
-        if unlike or series or options.header:
+        unnamed = tabular and line in ("0", "x", "V1") and line not in below  # from pandas and R
+        if unlike or options.header or (unnamed and not re.search("[0-9]", "".join(below))):
             return index + 1, True
         lone = len(tokens[index]) == 1 and len(set(lines)) < len(lines)
         once = words and all(map(str.isalpha, words)) and content.find(line, ends[index]) < 0
@@ -220,4 +213,8 @@ def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         keys = [(int(row[0][:18]), int(row[1][:18])) for row in rows]
         own = columns[0] - rest or columns[1] - {cell for row in rows for cell in row[2:]}
         return len(rows) > 2 and keys == sorted(set(keys)) and bool(own)
-    return mark != " " and len(rows) > 2 and columns[0].isdisjoint(rest)
+    return (
+        len(rows) > 2
+        and (mark != " " or len(columns[0]) == len(rows))
+        and columns[0].isdisjoint(rest)
+    )

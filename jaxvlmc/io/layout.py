@@ -53,9 +53,8 @@ class Layout:
 def decide(table: Table, options: Options) -> Layout:
     """The layout of a table. An option that is given always wins."""
     given = {name: _named(table, getattr(options, name), name) for name in ("id", "time", "weight")}
-    roles = dict(enumerate(map(role_of, table.names))) if table.headed else _unnamed_roles(table)
     taken = {j for columns in given.values() for j in columns}
-    roles = {j: role for j, role in roles.items() if j not in taken}
+    roles = {j: role for j, role in _roles(table).items() if j not in taken}
     symbols = _range(table, options.column) if options.column else _symbols(table, roles, options)
     kind = roles.get(symbols[0])
     roles = {j: role for j, role in roles.items() if j not in symbols}
@@ -101,16 +100,12 @@ def _fractions(table: Table, column: int) -> bool:
     return any(map(_FRACTION.fullmatch, table.distinct(column)[0]))
 
 
-def _unnamed_roles(table: Table) -> dict[int, str | None]:
-    """Without a header: Audacity's start, end and label, or names beside a row of steps."""
-    roles: dict[int, str | None] = dict.fromkeys(range(len(table.names)))
-    first, rest = table.codes[:, 0], table.codes[:, 1:]
+def _roles(table: Table) -> _Roles:
+    """What the header says. Without one, only Audacity's start, end and label are known."""
     spans = (re.fullmatch(r"\d+[.,]\d+.*", cell) for cell in table.values[table.codes[0, :2]])
-    if len(roles) == 3 and all(spans):
-        return roles if _fractions(table, 2) else {0: "onset", 1: "other", 2: "event"}
-    own = len(set(first)) == len(first) and not np.isin(first, rest).all()
-    dated = _DATE.fullmatch(str(table.values[first[0]]))
-    return roles | {0: "id"} if own and len(roles) > 2 and not dated else roles
+    if not table.headed and len(table.names) == 3 and all(spans) and not _fractions(table, 2):
+        return {0: "onset", 1: "other", 2: "event"}
+    return dict(enumerate(map(role_of, table.names)))
 
 
 def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
@@ -121,7 +116,8 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         return tuple(named + unknown) or (0,)
     has_id = options.id not in (None, NONE) or "id" in roles.values()
     timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
-    steps = _steps(table, unknown, has_id and not timed) if has_id or not timed else ()
+    wide = table.headed and (has_id or not timed)
+    steps = _steps(table, unknown, has_id and not timed) if wide else ()
     if steps and all(roles[j] == "label" for j in named):
         return steps
     if len(named) == 1 and not steps and not options.numeric:
@@ -140,10 +136,6 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
 
 def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...]:
     """The one family of numbered columns, such as t1, t2 or Jul.93, Aug.93, in its order."""
-    if not table.headed:
-        cells = table.codes[:, unknown]
-        shared = (np.isin(cells[:, j], np.delete(cells, j, axis=1)).any() for j in (0, -1))
-        return tuple(unknown) if named_rows and unknown and all(shared) else ()
     families = defaultdict(list)
     for j in unknown:
         stem = re.sub(r"[0-9 ]", "", normalize(table.names[j]))
@@ -204,12 +196,9 @@ def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[
     named = [j for j, role in roles.items() if role == "weight"]
     tallies = [j for j in roles if roles[j] is None and _TALLY.search(normalize(table.names[j]))]
     unclear = len(named) > 1 or (tallies and not named and options.column is None)
-    if named and table.names[named[0]].lower() == "n":  # beside an id, it may be a length
-        unclear = unclear or "id" in roles.values()
-    if named and "weight" in table.names[named[0]].lower():
-        measured = split != NONE and "id" in roles.values() and _fractions(table, named[0])
-        unclear = unclear or measured or _BODY.search(normalize(" ".join(table.names)))
-    if unclear:
+    name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
+    body = (has_id and split != NONE) or _BODY.search(normalize(" ".join(table.names)))
+    if unclear or ("weight" in name and body) or (name == "n" and has_id):  # n may be a length
         raise ValueError(
             f"{table.listed(named or tallies)} could say how often each record occurred, or be a "
             "measurement. Give --weight NAME, --weight A,B for a sum, or --weight none."

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jaxvlmc.data.alphabet import as_alphabet
+from jaxvlmc.io.roles import normalize
 
 NONE, CHARS, PAIRS = "none", "chars", "pairs"
 BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"])
@@ -82,7 +83,11 @@ class Options:
 
     @property
     def named_columns(self) -> list[str]:
-        """The columns that options ask for, whole and as the parts of a list or range."""
-        names = [n for n in (self.column, self.id, self.time, self.weight) if n and n != NONE]
-        parts = [part.strip() for name in names for part in re.split("[:,]", name) if part]
-        return parts + [name for name in names if re.search(r"[^\d:, ]", name)]
+        """What the options for columns say."""
+        return [n for n in (self.column, self.id, self.time, self.weight) if n and n != NONE]
+
+    @functools.cached_property
+    def asked(self) -> set[str]:
+        """The names that a header should hold, whole and as the parts of a list or range."""
+        names = [part for name in self.named_columns for part in (name, *re.split("[:,]", name))]
+        return {normalize(name) for name in names if re.search(r"[^\d:, ]", name)}

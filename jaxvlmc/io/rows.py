@@ -5,7 +5,7 @@ import numpy as np
 from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.layout import Layout, decide, unclear_id
-from jaxvlmc.io.options import Options, check_limit
+from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
 from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
@@ -23,6 +23,9 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
     codes, first = table.codes[:, layout.symbols], table.listed(layout.symbols[:1])
     if len(layout.symbols) == 1:
         cells = table.values[codes[:, 0]].tolist()
+        cells = (
+            ["" if cell in BLANKS else cell for cell in cells] if layout.split == CHARS else cells
+        )
         records = split_records(
             cells, layout.split, options, f"table, a record per cell of {first}"
         )

@@ -23,6 +23,9 @@ from jaxvlmc.io.options import Options, check_limit
 from jaxvlmc.io.rows import table_records
 from jaxvlmc.io.tables import Table
 
+_FENCE = re.compile(r"^```[a-z]* *$\n?", re.MULTILINE)
+_RULE = re.compile(r"^(?=.*---)[-+|: ]+$\n?", re.MULTILINE)  # in Markdown's and databases' tables
+
 
 def read_sequences(
     path: Any,
@@ -104,13 +107,17 @@ def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
 
 def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
+    head, content = content[:5000], content.removesuffix("\x1a")  # which ends a file in DOS
+    content = _FENCE.sub("", content) if "```" in head else content
+    content = _RULE.sub("", content) if "|" in head and _RULE.search(head) else content
     if not content or content.isspace():
         raise ValueError("The file is empty.")
     kind = options.format or ("table" if options.named_columns else fasta.detect(content, suffix))
     if options.named_columns and kind != "table":
         raise ValueError(f"--column, --id, --time and --weight apply to tables, not to {kind}.")
     if kind in ("fasta", "fastq"):
-        return fasta.read(content, kind, options)
+        records = fasta.read(content, kind, options)
+        return clean(records, fasta.with_conventions(records, options), typed=False)
     if kind is None and (records := text.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")

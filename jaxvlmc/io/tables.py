@@ -32,6 +32,7 @@ class Table:
         """The rows below the header, without empty rows and columns, or a repeated header."""
         import pandas
 
+        body = re.sub(rf"(?m)^# [^\n{delimiter}]*$", "", body) if "#" in body else body
         marks = list(map(str.count, filter(None, body.split("\n")), itertools.repeat(delimiter)))
         width = max(len(names or ()), max(marks, default=0) + 1)
         check_limit(len(marks) * width, "cells")
@@ -72,12 +73,14 @@ class Table:
         """The first word of the last row, if that row is a note or totals."""
         column, row = int((self.codes[-1] > 0).argmax()), self.values[self.codes[-1]].tolist()
         word, *rest = row[column:]
-        symbol = role_of(self.names[column]) in ("symbol", "event", "label") and all(row)
+        role = role_of(self.names[column])
+        symbol = role in ("symbol", "event", "label") and all(row)
+        note = _NOTE.match(word) or (role == "id" and " " in word and rest and not any(rest))
         numbers = NUMBER.fullmatch(str(self.values[self.codes[-2, column]]))
         total = _TOTAL.match(word) and (numbers or (rest and not symbol))
         total = total and all(map(NUMBER.fullmatch, filter(None, rest)))
         new = self.codes[-1, column] not in self.codes[:-1, column]
-        return word if new and (total or _NOTE.match(word)) else None
+        return word if new and (total or note) else None
 
     def _with_row_names(self, delimiter: str) -> "Table":
         """Rows longer than the header: R's row names if all are, and otherwise a fault."""

@@ -14,7 +14,8 @@ _MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
 _NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
-_JSON = re.compile(r'\s*\[[\s\[]*("|null|-?[0-9][0-9.]*\s*[,\]])')
+_RUN = re.compile(r"(?<!\S)(0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
+_JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
 
 def read(content: str, options: Options) -> Records:
@@ -25,6 +26,8 @@ def read(content: str, options: Options) -> Records:
         mark = ">" if all(map(str.isdigit, texts)) and are_spelt(texts) else None
     parts = [_lines(part, options) for part in (content.split(mark) if mark else [content])]
     lines = [line for part in parts for line in part] if mark else parts[0]
+    if options.split is None and not options.declared and not options.numeric:
+        _refuse_words_among_records(" ".join(line[:HEAD] for line in lines[:50] + lines[-1:]))
     split = choose_split(lines, options)
     layout = f"text, records ending at {mark!r}" if mark else "text"
     if split == NONE:
@@ -50,6 +53,15 @@ def _lines(content: str, options: Options) -> list[str]:
     return lines
 
 
+def _refuse_words_among_records(text: str) -> None:
+    """Words hold letters that are not codes for bases."""
+    if (word := re.search(r"\b\w{0,30}[EFIJOPQZefijopqz]\w{0,30}", text)) and _RUN.search(text):
+        raise ValueError(
+            f"The word {word[0]!r} stands among strings of digits or bases. Remove names and "
+            "notes, or give --split if it is data."
+        )
+
+
 def _wrapped(lines: list[str]) -> bool:
     """Whether the lines are one record folded at a fixed width."""
     return len(lines[-1]) < len(lines[0]) >= 50 and len(set(map(len, lines[:-1]))) == 1
@@ -63,7 +75,8 @@ def read_json(content: str, suffix: str) -> Records | None:
     try:
         items = json.loads("[" + re.sub(r"\]\s*\n\s*\[", "],[", content) + "]")
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"The JSON is not valid ({error}). Or give --format text.") from None
+        cure = 'Write it like ["a", "b"], or give --format text if the brackets are symbols.'
+        raise ValueError(f"The list is not valid JSON ({error}). {cure}") from None
     nested = len(items) == 1 and isinstance(items[0], list) and set(map(type, items[0])) == {list}
     if set(map(type, items := items[0] if nested else items)) != {list}:
         raise ValueError("A JSON file of data holds a list of labels, or a list of such lists.")
@@ -109,7 +122,8 @@ def _divide(sample: list[str], options: Options, records: bool | None) -> str | 
         tokens = set(itertools.chain.from_iterable(lists))
         if not tokens or mark in declared or (declared and not tokens & declared):
             continue
-        if not declared and mark in " -" and are_spelt(list(tokens)):  # groups, or an alignment
+        signs = mark == "-" and not any(map(str.isalnum, "".join(tokens)))  # as in +--+
+        if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
         spaced = mark in _MARKS[:4] and any(f" {mark} " in string for string in sample)
         most = max(map(len, lists))
@@ -120,12 +134,12 @@ def _divide(sample: list[str], options: Options, records: bool | None) -> str | 
         doubt |= len(places) > len(tokens) or mark in "\t;,|" or most > 4
     if declared and options.alphabet and not options.alphabet.separator:
         return CHARS if records or are_spelt(sample, options.alphabet) else NONE
-    spelt = False if declared else are_spelt(["".join(s.split()) for s in sample] * 2)
+    spelt = False if declared else are_spelt(["".join(s.split()) for s in sample])
     if any(" " in s and not are_spelt(s.split()) for s in sample[:99]) or doubt:
         return None if doubt and records is not False else NONE
     if spelt or (records and (spelt is None or len(sample) == 1)):
         return CHARS
-    return None if spelt is None else NONE
+    return None if spelt is None and records is not False else NONE
 
 
 def _is_prose(lists: list[list[str]], tokens: set[str], mark: str) -> bool:
@@ -151,7 +165,7 @@ def split_records(strings: list[str], split: str, options: Options, layout: str)
         return Records.split(strings, split).noting(f"{layout}, split at {split!r}")
     if odd := next((s for s in strings if s not in BLANKS and not _PAIRS.fullmatch(s)), None):
         raise ValueError(f"{odd[:40]!r} is not written like (A,3)-(B,2). Correct it.")
-    spells = [[(a + b, int(m + n)) for a, m, b, n in re.findall(_PAIR, s)] for s in strings]
+    spells = [[(a.strip() + b, int(m + n)) for a, m, b, n in re.findall(_PAIR, s)] for s in strings]
     check_limit(sum(n for record in spells for _, n in record), "separated symbols")
     states = [[None if a == "*" else a for a, n in record for _ in range(n)] for record in spells]
     return Records.many(states).noting(f"{layout}, as states and durations")

@@ -17,10 +17,10 @@ from jaxvlmc.io.tables import Table
 _SECOND, _DAY = 10**6, 86_400 * 10**6  # dates and clocks are counted in microseconds
 _LENGTHS = {"clock": 1, "hour": 3600 * _SECOND, "minute": 60 * _SECOND, "second": _SECOND}
 _CYCLES = {"clock": _DAY, "quarter": 4, "month": 12, "week": 53, "day": 31, "hour": 24}
-_CYCLES |= {"minute": 60, "second": 60}
-_UNEVEN = ("day", "week")  # their cycles vary in length
+_CYCLES |= {"minute": 60, "second": 60, "year": 100}
+_UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
 _COUNTERS = {"date": (20_000, 80_000), "onset": (0, 0), "time": (-1e8, 1e8)}
-_RANKS = (*UNITS[:4], "moment", *UNITS[4:7], "clock", *UNITS[7:], "nanosecond")
+_RANKS = (*UNITS[:4], "moment", *UNITS[4:7], "clock", *UNITS[7:])
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])M)?", re.I)
@@ -100,19 +100,19 @@ def _dates(values: list[str], formats: list[str] | None) -> list[_Parts]:
     with warnings.catch_warnings(action="ignore"):  # that the example contradicts `dayfirst`
         guesses = [guess_datetime_format(values[0], dayfirst=first) for first in (False, True)]
     guesses = [guess for guess in guesses if guess and not re.match("%Y.%d", guess)]
-    readings, best = [], np.zeros(len(values), bool)
+    readings, odd = [], values[0]
     for form in formats or dict.fromkeys(["ISO8601", *guesses, *_FORMATS]):
-        if pandas.notna(pandas.to_datetime(values[0], format=form, errors="coerce")):
-            dates: Any = pandas.to_datetime(values, format=form, errors="coerce", utc=True)
-            if (
-                best := max(np.asarray(dates.notna()), best, key=np.sum)
-            ).all() and not dates.hasnans:
-                extra = {"nanosecond": np.asarray(dates.nanosecond)} if dates.unit == "ns" else {}
-                readings.append({"moment": dates.as_unit("us").asi8} | extra)
-                if form == "ISO8601":
-                    break
+        if pandas.isna(pandas.to_datetime(values[0], format=form, errors="coerce")):
+            continue
+        dates: Any = pandas.to_datetime(values, format=form, errors="coerce", utc=True)
+        if dates.hasnans:
+            odd = max(odd, values[dates.isna().argmax()], key=values.index)
+            continue
+        readings.append({"moment": dates.as_unit("us").asi8})
+        if form == "ISO8601":
+            break
     if not readings:
-        raise ValueError(f"{values[best.argmin()]!r:.60} is not a time such as 12 or 2024-12-31.")
+        raise ValueError(f"{odd!r:.60} is not a time such as 12 or 2024-12-31.")
     return readings
 
 
@@ -147,13 +147,13 @@ def _unwrapped(written: _Parts, record: np.ndarray, trusted: bool) -> _Parts:
     wraps = ((cycle / 2 < falls) & (falls < cycle)).all()
     night = falls.size and wraps and falls.min() > 20 * _LENGTHS["hour"]
     if unit == "moment" and "clock" in written and night and not trusted:
-        raise ValueError("The clock passes midnight and the date does not. --time A,B sorts so.")
+        raise ValueError("The clock passes midnight on one date. --time A,B sorts as written.")
     if unit not in _CYCLES or lead.max() > cycle or not falls.size:
         return parts
     if wraps:
         turns = np.cumsum(np.r_[0, steps < 0])[np.argsort(as_filed)]
         return {"turn": turns} | parts if unit in _UNEVEN else parts | {unit: lead + cycle * turns}
-    if trusted or unit in _UNEVEN:  # these may be plain counters
+    if trusted or unit in _UNEVEN:
         return parts
     raise ValueError(f"The {unit} runs back. To sort, give --time all the parts of the time, A,B.")
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -26,30 +26,28 @@ def write_sequences(records: Any, alphabet: Alphabet, file: Any) -> None:
     separators with NA for a gap, and otherwise JSON lists.
     """
     records = [np.asarray(record) for record in records]
-    for separator in dict.fromkeys([alphabet.separator, alphabet.separator or " "]):
-        if _reads_back(records, alphabet, separator):
-            return _write(records, [*alphabet, "NA"], ("", separator, "\n"), file.write)
-    quoted = [json.dumps(label, ensure_ascii=not label.isprintable()) for label in alphabet]
-    return _write(records, [*quoted, "null"], ("[", ", ", "]\n"), file.write)
+    separators = dict.fromkeys([alphabet.separator, alphabet.separator or " "])
+    plain = next((mark for mark in separators if _reads_back(records, alphabet, mark)), None)
+    for piece in _as_lines(records, alphabet, plain):
+        file.write(piece)
 
 
-def _write(
-    records: list[np.ndarray],
-    spellings: list[str],
-    marks: tuple[str, str, str],
-    write: Callable[[str], Any],
-) -> None:
-    opening, separator, closing = marks
-    table = np.array(spellings, object)
+def _as_lines(records: list[np.ndarray], alphabet: Alphabet, mark: str | None) -> Iterator[str]:
+    """The text, in pieces: labels with `mark` between them, or JSON lists if it is None."""
+    opening, closing, labels = "", "\n", [*alphabet, "NA"]
+    if mark is None:
+        quoted = [json.dumps(label, ensure_ascii=not label.isprintable()) for label in alphabet]
+        opening, mark, closing, labels = "[", ", ", "]\n", [*quoted, "null"]
+    table = np.array(labels, object)
     for record in records:
-        write(opening)
+        yield opening
         for start in range(0, len(record), _SYMBOLS_PER_WRITE):
             part = np.maximum(record[start : start + _SYMBOLS_PER_WRITE].astype(np.int64), -1)
-            write(separator * bool(start) + separator.join(table[part].tolist()))
-        write(closing)
+            yield mark * bool(start) + mark.join(table[part].tolist())
+        yield closing
 
 
-def _reads_back(records: list[np.ndarray], alphabet: Alphabet, separator: str) -> bool:
+def _reads_back(records: list[np.ndarray], alphabet: Alphabet, mark: str) -> bool:
     """Try the reader on as much as it examines to choose a reading, and on every label."""
     if any(printable(label) != label for label in alphabet):
         return False
@@ -58,18 +56,12 @@ def _reads_back(records: list[np.ndarray], alphabet: Alphabet, separator: str) -
     if sum(map(len, probe)) < sum(map(len, records)):
         lowest = -any((record < 0).any() for record in records)
         probe[-1] = np.r_[probe[-1], lowest : len(alphabet)]
-    written: list[str] = []
-    _write(probe, [*alphabet, "NA"], ("", separator, "\n"), written.append)
-    expected = [alphabet.decode(record) for record in probe]
-    return all(_read("".join(written), declared) == expected for declared in (None, alphabet))
-
-
-def _read(text: str, alphabet: Alphabet | None) -> list[list[str | None]] | None:
+    text, expected = "".join(_as_lines(probe, alphabet, mark)), list(map(alphabet.decode, probe))
     try:
-        dataset = Dataset.of(parse(text, Options(alphabet)), alphabet)
+        readings = (Dataset.of(parse(text, Options(given)), given) for given in (None, alphabet))
+        return all(list(map(data.alphabet.decode, data.records)) == expected for data in readings)
     except ValueError:
-        return None
-    return [dataset.alphabet.decode(record) for record in dataset.records]
+        return False
 
 
 def write_csv(frame: Any, path: str | os.PathLike[str]) -> None:

@@ -184,11 +184,14 @@ def test_encoding_takes_a_few_bytes_a_symbol(make):
 
 
 def test_weights():
-    assert Dataset.of(["00", "11"]).weights is None
-    assert Dataset.of(Dataset.of(["00", "11"], weights=[2, 0.5]), "10").weights.tolist() == [2, 0.5]
+    assert Dataset.of(["000", "111"]).weights is None
+    assert Dataset.of(Dataset.of(["000", "111"], weights=[2, 0.5]), "10").weights.tolist() == [
+        2,
+        0.5,
+    ]
     for weights, message in ([1], "each of the 2"), ([1, -2], "weight -2"), ([0, 0], "is 0"):
         with pytest.raises(ValueError, match=message):
-            Dataset.of(["00", "11"], weights=weights)
+            Dataset.of(["000", "111"], weights=weights)
 
 
 @pytest.mark.parametrize(

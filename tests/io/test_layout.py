@@ -101,6 +101,8 @@ def test_python_strings_at_any_size(size):
     rng = np.random.default_rng(0)
     with pytest.raises(ValueError, match="one symbol or a whole record"):
         jv.io.Dataset.of(rng.choice(codons, size).tolist())
+    with pytest.raises(ValueError, match="one symbol or a whole record"):
+        jv.io.Dataset.of((["00", "01", "10", "11"] * size)[: size // 2])
     codes = rng.choice(["1010", "2040", "3310", "4711"], size).tolist()
     assert jv.io.Dataset.of(codes).lengths.tolist() == [size]
 
@@ -210,6 +212,11 @@ KINDS = {
         {},
         ["01"],
     ),
+    "years of two digits": ("year,state\n98,a\n99,b\n00,c\n02,d\n", {}, ["abc.d"]),
+    "a closing remark": ("id,state\na,x\na,y\nEnd of report\n", {}, ["xy"]),
+    "a missing record": ("id,sequence\n1,0110\n2,NA\n3,0101\n", {}, ["0110", "", "0101"]),
+    "codons as states": ("state\nAAC\nGTT\nAAC\n", {}, ["AAC/GTT/AAC"]),
+    "a title and no header": ("Log\na,b\nx,y\n", {"header": False, "column": "2"}, ["by"]),
     "total as a state": ("state,day\nnone,1\npartial,2\ntotal,3\n", {}, ["none/partial/total"]),
 }
 
@@ -251,6 +258,8 @@ def test_a_frame_has_the_layout_of_its_file(load):
             {"time": "none"},
             ["ab"],
         ),
+        ("id,weight,seq\nx,15,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
+        ("b1: abbbab\nb2: bbaaab\n", "--column NAME", {"column": "2"}, ["abbbab", "bbaaab"]),
         ("id,seq,x\n1,1,a\n1,2,b\n", "--column NAME", {"column": "x"}, ["ab"]),
         (
             "id,n,sequence\na,5,abbab\nb,4,bbaa\n",

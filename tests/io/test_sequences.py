@@ -43,6 +43,8 @@ def gzipped(content):
         "rain\n0\n1\n0\n1\n",
         '"x"\n"0"\n"1"\n"0"\n"1"\n',
         "# seed 4\n0101\n# end\n",
+        "```text\n0101\n```\n",
+        "0\n1\n0\n1\n\x1a",
         "[0, 1, 0, 1]",
         '[\n  "0",\n  "1",\n  "0",\n  "1"\n]\n',
     ],
@@ -83,6 +85,10 @@ def test_long_strings_of_characters(read):
     assert read(f"{BITS[:90]}>{BITS[90:150]} {BITS[150:]}\n") == [BITS[:90], BITS[90:]]
     assert read(f">{BITS[:90]}\n>{BITS[90:]}\n") == [BITS[:90], BITS[90:]]
     assert read("abab\nba/b\na", record_separator="/") == ["ababba", "ba"]
+
+
+def test_signs_are_characters(read):
+    assert read("+--+-+\n---+---\n") == ["+--+-+", "---+---"]
 
 
 def test_wrapped_lines_are_one_record(read):
@@ -169,6 +175,7 @@ FASTQ = "@a first\nACgtNAC\n+\n@IIIIII\n@b\nTRT\n+\n>II\n"
         lzma.compress(FASTA.encode()),
         bz2.compress(FASTQ.encode()),
         "Plate 4\n" + FASTA,
+        f"```fasta\n{FASTA}```",
         "\ufeff\n" + FASTA.replace("\n", " \r\n\r\n"),
         "\ufeff\n" + FASTQ.replace("\n@b", "\n\n@b").replace("\n", "\r\n") + "\r\n",
         "; an old comment\n" + FASTA.replace("first", "é"),
@@ -228,7 +235,13 @@ def test_one_record_can_be_chosen(load):
         ('id,seq\n1,"(a,99999999999)"\n', {}, "the limit is"),
         (FASTQ[:-3], {}, "FASTQ file at line"),
         (">a\n" + "ACGT" * 10 + "1\n", {}, r"look like bases but hold \['1'\]"),
+        (">a\nMKLVE\nSource: NCBI\n", {}, r"look like amino acids but hold \[':'\]"),
+        (f"{BITS}\nEND\n", {}, "'END' stands among strings of digits"),
+        (f"Bird 1\n{BITS}\nBird 2\n{BITS}\n", {}, "'Bird' stands among strings of digits"),
         ("[1, 2", {}, "not valid"),
+        ("[0 1 1 0]", {}, "not valid JSON"),
+        ("['a', 'b', 'a']", {}, "not valid JSON"),
+        ("c(0, 1, 1)", {}, "not valid JSON"),
         ("1 2 x", {"breaks": [1]}, "'x' in the data is not a number"),
         ("1 2", {"breaks": [2, 1]}, "increasing"),
         ("1 2", {"breaks": [1], "labels": ["a"]}, "make 2 classes"),

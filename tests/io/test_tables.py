@@ -44,6 +44,14 @@ SAVED = {
     "title": lambda text: "Weather, as observed\nExported: 2024-01-01\n\n" + text,
     "two-row header": lambda text: "Details,Values\n" + text,
     "footer": lambda text: text + "\nTotal,6\nSource: the roof\n",
+    "code fence": lambda text: f"```csv\n{text}```\n",
+    "markdown": lambda text: (
+        "|"
+        + first_line(lambda line: line + "\n---,:--")(text)
+        .replace(",", "|")
+        .replace("\n", "|\n|")[:-1]
+    ),
+    "comment": first_line(lambda line: line + "\n# checked twice"),
     "header repeated": lambda text: text + text.partition("\n")[0],
 }
 
@@ -77,12 +85,26 @@ def test_an_unnamed_series_as_pandas_saves_it(read):
         assert read(pd.Series(list(labels * 20)).to_csv(index=index), "a.csv") == [labels * 20]
 
 
+@pytest.mark.parametrize("name", ['"x"', "V1"])
+def test_an_unnamed_vector_as_r_saves_it(read, name):
+    assert read(f"{name}\na\nb\na\n", "a.csv") == ["aba"]
+
+
 def test_wide_tables(read):
     assert read("id,1990,1991,1992\na,1,,2\nb,,2,\n", "a.csv") == ["1.2", ".2"]
     assert read("id,t1,t2,t3\na,1,,2\nb,2,1,\n", "a.csv", missing_as="m") == ["1m2", "21"]
     assert read(",0,1,2\n0,0,1,2\n1,2,2,0\n2,1,0,1\n", "pandas.csv") == ["012", "220", "101"]
     assert read("0,1,2\n2,2,0\n1,0,1\n", "bare.csv") == ["012", "220", "101"]
-    assert read("p1,a,b\np2,b,a\np3,a,a\n", "bare.csv") == ["ab", "ba", "aa"]
+
+
+@pytest.mark.parametrize("mark", ", ")
+@pytest.mark.parametrize("first", [["p1", "p2", "p3"], ["ann", "bob", "cy"]])
+def test_a_first_column_without_a_name_may_be_ids_or_symbols(read, first, mark):
+    text = "{},a,b\n{},b,a\n{},a,a\n".format(*first).replace(",", mark)
+    with pytest.raises(ValueError, match=r"--column FIRST:LAST.*--split"):
+        read(text, "bare.csv")
+    assert read(text, "bare.csv", column="2:3") == ["ab", "ba", "aa"]
+    assert read(text, "bare.csv", split=mark)[0] == f"{first[0]}/a/b"
 
 
 def test_numbered_columns_are_read_in_their_order(read):
