@@ -187,8 +187,10 @@ def test_bases_are_folded_and_broken_at_ambiguity_codes(read, load, content):
 
 
 @pytest.mark.parametrize("start", [">x\n", ""])
-def test_no_context_crosses_an_n(load, start):
-    assert jv.fit(load(start + "ACGTNACgt"), max_depth=2).stats["positions_used"] == 4
+def test_an_n_is_a_missing_base(load, start):
+    dataset = load(start + "ACGTNACgt")
+    assert dataset.records[0].tolist() == [0, 1, 2, 3, jv.MISSING, 0, 1, 2, 3]
+    assert jv.fit(dataset, max_depth=2).stats["positions_used"] == 6  # all bases but the first two
 
 
 def test_fasta_conventions(read):
