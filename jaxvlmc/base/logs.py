@@ -120,15 +120,15 @@ def _apply(how: _Sum, factors: tuple[Any, ...], segments: Any) -> AnyArray:
 
 
 def _log_sum(how: _Sum, terms: Any, segments: Any, xp: Any) -> Any:
-    """The largest term is left out of the sum, so that terms below its rounding still count.
+    """A term that dominates is left out of the sum, so that those below its rounding count.
 
     A second derivative through a scan bypasses the custom rule, so this has the right one itself.
     """
     top = how.largest(lax.stop_gradient(terms) if xp is jnp else terms, segments, xp)
     below = terms - how.spread(_or_one(top, xp), segments, xp)
-    ties = how.add((below == 0).astype(below.dtype), segments, xp)
-    rest = how.add(xp.exp(below) - (below == 0), segments, xp)
-    return top + xp.log1p(rest + xp.maximum(ties - 1, 0))
+    whole = how.add(xp.exp(below), segments, xp)
+    rest = how.add(xp.exp(below) - (below > -1), segments, xp)
+    return top + xp.log1p(xp.where(whole < 1.2, rest, whole - 1))
 
 
 def _or_one(logs: Any, xp: Any) -> Any:

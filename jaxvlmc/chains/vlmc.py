@@ -91,7 +91,8 @@ class VLMC(AbstractSource):
         """A chain from unnormalised log-probabilities. Minus infinity forbids a transition."""
         logits = as_parameter("logits", logits)
         xp = jnp if is_traced(logits) else np
-        logits = logits - logits.max(axis=-1, keepdims=True)
+        # The derivative of `max` tests equality, which fails if XLA rounds the logits in two ways.
+        logits = logits - xp.take_along_axis(logits, logits.argmax(-1, keepdims=True), -1)
         totals = xp.exp(logits).sum(axis=-1, keepdims=True)
         chain = cls(tree, xp.exp(logits) / totals)
         tiny = xp.where((chain.probs < _TINY) & (logits > -np.inf), logits - xp.log(totals), 0)

@@ -50,8 +50,7 @@ def _choice(*factors: Any, axis: int = 0, noise: Any = None) -> jax.Array:
     value = fixed.max(axis=axis) if noise is None else jax.nn.logsumexp(fixed, axis=axis)
     ranks = fixed if noise is None else fixed + noise
     index = lax.broadcasted_iota(jnp.int32, terms.shape, axis)
-    best = ranks == ranks.max(axis=axis, keepdims=True)
-    first = jnp.where(best, index, terms.shape[axis]).min(axis=axis, keepdims=True)
+    first = ranks.argmax(axis=axis, keepdims=True)
     chosen = jnp.where((index == first) & (fixed > -np.inf), terms, 0).sum(axis=axis)
     return value + (chosen - lax.stop_gradient(chosen))
 

@@ -43,5 +43,5 @@ def test_a_written_word_splits_back_into_its_labels(labels):
 
 @pytest.mark.parametrize("size", [0, 2**40, 10**400])
 def test_an_absurd_size_is_refused_at_once(size):
-    with pytest.raises(ValueError, match="The number of symbols (must be|has over)"):
+    with pytest.raises(ValueError, match=r"The number of symbols (must be|has over)"):
         jv.Alphabet.of_size(size)

@@ -102,9 +102,9 @@ def test_the_kernel_maximises_the_likelihood_of_all_the_data():
 
 
 def test_stretches_that_never_end_are_broken_at_little_cost(monkeypatch):
-    x = with_holes(COMB3, 20_000, 0.4)
+    x = with_holes(COMB3, 20_000, 0.6)
     whole = jv.fit(x, max_depth=3).model.probs
-    monkeypatch.setattr(em, "_LONGEST_STRETCH", 32)
+    monkeypatch.setattr(em, "_LONGEST_STRETCH", 16)
     assert 0 < np.abs(jv.fit(x, max_depth=3).model.probs - whole).max() < 0.02
 
 

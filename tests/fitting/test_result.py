@@ -13,7 +13,7 @@ RECORDS = [[0, 1, 2, None, 2, 2, 1, 0, 0, 1, 2], [], [2], [1, 1, 0, 2, 0, 0, Non
 
 
 def encoded(record):
-    return np.array([-1 if label is None else label for label in record], np.int32)
+    return np.array([jv.MISSING if label is None else label for label in record], np.int32)
 
 
 def test_the_table_has_counts_and_jeffreys_intervals():
@@ -42,7 +42,7 @@ def test_each_model_reads_the_labels_in_its_own_order():
     fits = [jv.fit("aaab" * 9, max_depth=0, alphabet=order) for order in ("ab", "ba", "cab")]
     expected = np.log([27.5 / 37, 27.5 / 37, 27.5 / 37.5])
     np.testing.assert_allclose(jv.score(fits, "a").loc[0], expected)
-    with pytest.raises(ValueError, match="each a VLMC or a Fit"):
+    with pytest.raises(ValueError, match="each a VLMC, a Contaminated or a Fit"):
         jv.score("a", fits)
 
 
