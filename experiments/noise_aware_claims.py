@@ -21,10 +21,10 @@ HIDDEN = {
 }
 
 
-def clean(samples: int, seed: int) -> None:
+def clean(names: Iterable[str], samples: int, seed: int) -> None:
     print(f"Claims of noise in {samples} clean samples, for {KINDS}, at each of {LENGTHS}")
-    for number, (name, family) in reversed(list(enumerate(FAMILIES.items()))):
-        claims = []
+    for name in names:
+        claims, family, number = [], FAMILIES[name], list(FAMILIES).index(name)
         for kind, length in itertools.product(KINDS, LENGTHS):
             rng = np.random.default_rng([seed, number, length])
             fits = (jv.fit(family(length, rng), jv.NoiseAware(kind)) for _ in range(samples))
@@ -54,6 +54,7 @@ if __name__ == "__main__":
     parser.add_argument("--samples", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--hidden", nargs="+", default=HIDDEN, help="the chains for coverage")
+    parser.add_argument("--families", nargs="+", default=FAMILIES, help="the clean ones")
     options = parser.parse_args()
     sizes, parts = (options.samples, options.seed), options.parts or ["power", "coverage", "clean"]
     if "power" in parts:
@@ -61,4 +62,4 @@ if __name__ == "__main__":
     if "coverage" in parts:
         noisy(itertools.product(options.hidden, KINDS, LENGTHS), *sizes)
     if "clean" in parts:
-        clean(*sizes)
+        clean(options.families, *sizes)

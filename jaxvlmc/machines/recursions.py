@@ -162,6 +162,25 @@ def _rescale(numbers: Arithmetic, values: jax.Array, anchor: bool) -> tuple[jax.
     return numbers.divide(values, scale), scale
 
 
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _anchor(numbers: Arithmetic, future: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Take out a factor of exactly 1, whose derivative makes the gradient sum to 1 again."""
+    return future, jnp.zeros((), future.dtype)
+
+
+@_anchor.defjvp
+def _anchor_jvp(numbers: Arithmetic, primals: Any, tangents: Any) -> Any:
+    (future,), (change,) = primals, tangents
+    drift = jax.jvp(lambda future: numbers.to_log(numbers.total(future)), primals, tangents)[1]
+    zero = jnp.zeros_like(drift)
+    slopes = jax.jvp(
+        lambda future, drift: numbers.divide(future, numbers.from_log(drift)),
+        (future, zero),
+        (change, drift),
+    )[1]
+    return (future, zero), (slopes, drift)
+
+
 def _identity(numbers: Arithmetic, like: AnyArray) -> jax.Array:
     return numbers.from_log(jnp.log(jnp.eye(len(like), dtype=like.dtype)))
 
@@ -193,11 +212,8 @@ def _sweep_back(
         lean = _checkpoint(step) if future.ndim > 1 else step
         future, scales = lax.scan(lean, future, items, reverse=True)
         scale = (numbers.to_log(scales) + tops).sum()
-        if anchor:  # a factor of exactly 1, whose derivative makes the gradient sum to 1 again
-            total = logs.total(numbers.to_log(future))
-            drift = jnp.where(total > -np.inf, total - lax.stop_gradient(total), 0)
-            future, scale = numbers.divide(future, numbers.from_log(drift)), scale + drift
-        return future, scale
+        future, drift = _anchor(numbers, future) if anchor else (future, 0)
+        return future, scale + drift
 
     lean = _checkpoint(stretch) if len(times.breaks) > 1 else stretch
     future, scales = scan(lean, future, times, reverse=True)

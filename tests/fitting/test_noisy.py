@@ -126,7 +126,7 @@ def test_two_clean_regimes_joined_are_not_taken_for_noise():
     other = jv.VLMC.from_dict({"0": [0.9, 0.1], "1": [0.1, 0.9]})
     fitted = fit([COMB3.sample(160_000, key=KEY), other.sample(40_000, key=KEY)])
     assert not fitted.stats["noise_supported"]
-    assert "halves of the data follow different laws" in str(fitted)
+    assert fitted.stats["p_value_halves"] < 1e-6
 
 
 def test_a_wrong_known_eps_is_flagged():
