@@ -14,7 +14,7 @@ test-slow: .venv/installed-dev .venv/installed-docs
 	JAXVLMC_OPTIMIZE=1 $(BIN)/pytest -q -n auto -m slow
 
 test-colab: .venv/colab/installed
-	.venv/colab/bin/pytest -q -n auto --dist loadfile
+	JAXVLMC_CHECK_SHAPES=1 .venv/colab/bin/pytest -q -n auto --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

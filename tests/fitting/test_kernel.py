@@ -42,6 +42,7 @@ def test_clean_data_give_the_frequencies_and_binomial_errors(optimizer):
     assert trained.log_likelihood == pytest.approx(float(trained.model.log_prob(z)), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_both_likelihoods_reach_the_optimum_that_scipy_finds():
     z = NOISY.sample(50_000, key=KEY)
     rows = np.asarray(jv.count(z, 2, 5).ragged[-1])

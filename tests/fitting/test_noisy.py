@@ -165,6 +165,7 @@ def test_intervals_given_the_tree_cover_the_truth_over_1000_replicates():
     assert all(0.9 <= share <= 0.99 for share in np.mean(covered, axis=0))
 
 
+@pytest.mark.slow
 def test_untouched_phage_dna_is_not_called_noisy(real_data):
     fitted = jv.fit(jv.io.read_sequences(real_data / "enterophage.fasta"), jv.NoiseAware("flip"))
     assert fitted.stats["max_depth"] == 4

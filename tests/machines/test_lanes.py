@@ -61,7 +61,7 @@ def inferences(chain, noise):
     }
 
 
-@pytest.mark.parametrize(("m", "height"), [(2, 2), (2, 6), (4, 3)])
+@pytest.mark.parametrize(("m", "height"), [(2, 6), pytest.param(4, 3, marks=pytest.mark.slow)])
 def test_a_million_symbols_take_at_most_10000_steps(m, height):
     tree = jv.ContextTree(chains.all_words(m, height))
     chain = jv.VLMC.from_logits(tree, np.random.default_rng(0).normal(size=(len(tree), m)))

@@ -51,7 +51,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * ("own" in n)) for n in CASES]
+)
 def test_every_way_to_sample_follows_the_exact_law(name):
     noise, twin = CASES[name]
     source = jv.Contaminated(COMB3, noise)
