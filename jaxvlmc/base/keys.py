@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import equinox as eqx
 import jax
 
 THREEFRY = "threefry2x32"
@@ -20,4 +21,10 @@ def one_key_at_a_time(fn: Callable[[jax.Array], Any], key: jax.Array) -> Callabl
     """
     if generator(key) == THREEFRY:
         return fn
-    return jax.custom_batching.sequential_vmap(lambda argument: fn(argument))
+
+    def looped(argument: jax.Array) -> Any:  # a batching rule cannot close over traced values
+        arrays, rest = eqx.partition(eqx.filter_closure_convert(fn, argument), eqx.is_array)
+        call = jax.custom_batching.sequential_vmap(lambda own, x: eqx.combine(own, rest)(x))
+        return call(arrays, argument)
+
+    return looped

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, is_traced
+from jaxvlmc.base.extremes import largest
 from jaxvlmc.chains.vlmc import VLMC
 
 _BELOW_ONE = 1 - 1e-12  # a rate of exactly 1 can round to just under it
@@ -77,11 +78,11 @@ def kernel_rates(chain: VLMC) -> tuple[Float[AnyArray, ""], Float[AnyArray, " he
     nodes, traced = chain.tree.nodes, is_traced(chain)
     xp, (node, state) = jnp if traced else np, nodes.ancestry
     rows = xp.asarray(chain.probs, dtype=float)[nodes.row[nodes.states]]
-    high = _largest(rows[state], node, len(nodes.words))
-    low = -_largest(-rows[state], node, len(nodes.words))
+    high = _group_maxima(rows[state], node, len(nodes.words))
+    low = -_group_maxima(-rows[state], node, len(nodes.words))
     depths = np.array([len(word) for word in nodes.words])
-    rates = _largest(spread(low, high).max(axis=1), depths, nodes.height + 1)
-    return xp.asarray(rows.min()), rates[:-1]
+    rates = _group_maxima(largest(spread(low, high)), depths, nodes.height + 1)
+    return xp.asarray(-largest(-rows.ravel())), rates[:-1]
 
 
 def spread(low: AnyArray, high: AnyArray) -> AnyArray:
@@ -92,7 +93,7 @@ def spread(low: AnyArray, high: AnyArray) -> AnyArray:
         return xp.where(low > 0, (high - low) / xp.where(low > 0, low, 1), null)
 
 
-def _largest(values: AnyArray, groups: np.ndarray, size: int) -> AnyArray:
+def _group_maxima(values: AnyArray, groups: np.ndarray, size: int) -> AnyArray:
     if is_traced(values):
         return jax.ops.segment_max(values, groups, size)
     largest = np.full((size, *values.shape[1:]), -np.inf)

@@ -21,6 +21,7 @@ from jaxvlmc.base.checks import (
     is_traced,
     laws_or_nan,
 )
+from jaxvlmc.base.extremes import largest
 from jaxvlmc.base.text import abridge
 from jaxvlmc.chains.blocks import MachineSampler, draw_sample, largest_block
 from jaxvlmc.chains.direct import Direct
@@ -91,8 +92,7 @@ class VLMC(AbstractSource):
         """A chain from unnormalised log-probabilities. Minus infinity forbids a transition."""
         logits = as_parameter("logits", logits)
         xp = jnp if is_traced(logits) else np
-        # The derivative of `max` tests equality, which fails if XLA rounds the logits in two ways.
-        logits = logits - xp.take_along_axis(logits, logits.argmax(-1, keepdims=True), -1)
+        logits = logits - largest(logits)[..., None]
         totals = xp.exp(logits).sum(axis=-1, keepdims=True)
         chain = cls(tree, xp.exp(logits) / totals)
         tiny = xp.where((chain.probs < _TINY) & (logits > -np.inf), logits - xp.log(totals), 0)

@@ -64,8 +64,10 @@ class NoisyFit(Fit):
         if self._profile is None:
             return None
         low, high = self._profile.interval(float(as_scalar("confidence", confidence, 0, 1)))
-        eps = high if self.stats["eps"] is None else self.stats["eps"]
-        return min(low, eps) if self.stats["noise_supported"] else 0.0, max(high, eps)
+        if (eps := self.stats["eps"]) is not None:  # the chosen tree is one of those chains
+            half = _quantile(confidence) * self.stats["eps_error"]
+            low, high = max(min(low, eps - half), 0.0), min(max(high, eps + half), 1.0)
+        return low if self.stats["noise_supported"] else 0.0, high
 
     def to_frame(self, confidence: float = 0.95) -> "pandas.DataFrame":
         """The table of `Fit.to_frame`. With the noise removed, its intervals allow for eps."""

@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_size, is_traced
+from jaxvlmc.base.extremes import largest
 from jaxvlmc.chains.continuity import Continuity, kernel_rates
 from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
@@ -85,7 +86,7 @@ def leaf_gaps(chain: VLMC) -> Float[AnyArray, " contexts"]:
     xp, nodes = jnp if is_traced(chain) else np, chain.tree.nodes
     laws = chain.as_filter(from_start=True).machine.probs
     parents = np.array([nodes.index[word[1:]] for word in nodes.contexts])
-    return xp.abs(chain.probs - laws[nodes.entry[parents]]).max(axis=1)
+    return largest(xp.abs(chain.probs - laws[nodes.entry[parents]]))
 
 
 def _revealing(chain: VLMC | AbstractUnbounded, level: int) -> dict[Word, float]:

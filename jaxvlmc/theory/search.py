@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar, as_size, check_table
+from jaxvlmc.base.extremes import largest
 from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.chains.continuity import kernel_rates, repaired_product
 from jaxvlmc.chains.vlmc import VLMC
@@ -63,9 +64,9 @@ class _Problem(eqx.Module):
     def loss(self, params: list[dict[str, Any]]) -> jax.Array:
         """-log(gap / bound) up to a constant, plus a penalty for too small a separation."""
         source, chain = self.source(params), _kernel(self.tree, params[0])
-        gap = jnp.concatenate(gaps_by_length(source, self.word_length)).max()
+        gap = largest(jnp.concatenate(gaps_by_length(source, self.word_length)).ravel())
         alpha, beta_k = kernel_rates(chain)
-        other = source.noise.contaminant.probs.min() if self._has_contaminant else 1.0  # pyright: ignore[reportAttributeAccessIssue]
+        other = -largest(-source.noise.contaminant.probs.ravel()) if self._has_contaminant else 1.0  # pyright: ignore[reportAttributeAccessIssue]
         floor = alpha * repaired_product(beta_k)
         factor = bound_factor(self.noise, chain.num_symbols, beta_k.sum(), floor, other)
         wanted = _CLEARANCE * self.min_separation + 1e-30
