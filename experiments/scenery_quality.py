@@ -1,14 +1,21 @@
-"""Quality of `reconstruct` against eps, the record's length and the number of colours.
+"""A replicate study of `reconstruct`: how much it gets right, and how much the record holds.
 
-    python experiments/scenery_quality.py [--out results] [--sceneries 40] [--seed 1000]
+    python experiments/scenery_quality.py [--out results] [--sceneries 20] [--jobs N] [--only NAME]
 
 Writes scenery_quality.csv (a row per setting), scenery_quality.png and scenery_quality_runs.csv
 (a row per scenery). An interrupted run resumes from that last file, so delete it to start afresh.
+The ceiling is where polishing ends when it starts from the true scenery, under the true law.
 """
 
 import argparse
+import functools
+import math
+import multiprocessing
+import time
 import warnings
 import zlib
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,109 +25,148 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from jaxvlmc import scenery
+from jaxvlmc.base.replicate import num_threads
+from jaxvlmc.scenery.practical.polish import place, polish
+from jaxvlmc.scenery.practical.readings import Budget, prepare
 
 
 class Setting(NamedTuple):
-    length: int
-    eps: float
+    length: int = 10**4
+    eps: float = 0.1
     decay: float = 1.5
-    colours: int = 5
+    colours: tuple[float, ...] = (0.2,) * 5
     misread: float = 0.0
+    law_given: bool = False
+    records: int = 1
+    drift: float = 0.0
+    """The mean step is drawn from 0 up to this."""
+    period: int = 0
+    """The scenery's period is drawn from 5 up to this."""
 
 
-MAIN = [Setting(length, eps) for length in (10**4, 10**5) for eps in (0.0, 0.02, 0.05, 0.1, 0.2)]
-OTHERS = [
-    Setting(10**4, 0.1, misread=0.02),
-    Setting(10**4, 0.2, decay=0.6),
-    *(Setting(10**4, 0.1, colours=colours) for colours in (2, 3, 4, 8)),
-]
+SETTINGS = {
+    "long": Setting(10**5),
+    "misread": Setting(misread=0.05),
+    "jumps": Setting(eps=0.2, decay=0.6, law_given=True),
+    "two colours": Setting(10**5, eps=0.02, colours=(0.5, 0.5), law_given=True),
+    "short": Setting(),
+    "four records": Setting(2500, records=4),
+    "unequal": Setting(colours=(0.4, 0.25, 0.15, 0.1, 0.1)),
+    "drift": Setting(2000, drift=0.1),
+    "periodic": Setting(2000, period=60),
+}
 
 
-def measure(setting: Setting, seed: int, number: int) -> dict:
-    """Reconstruct one scenery from its record and step law alone, and compare with the truth."""
-    key = jax.random.fold_in(jax.random.key(seed), zlib.crc32(repr(tuple(setting)).encode()))
+def simulate(setting: Setting, key: jax.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Records of walks that start at one site, and the stretch that they visited."""
+    rng, radius = np.random.default_rng(jax.random.key_data(key).tolist()), 4000
+    period = rng.integers(5, setting.period + 1) if setting.period else 2 * radius + 1
+    sites = np.resize(rng.choice(len(setting.colours), period, p=setting.colours), 2 * radius + 1)
     steps = scenery.ExponentialTail(setting.eps, setting.decay)
-    truth = scenery.simulate(
-        steps,
-        setting.length,
-        key=jax.random.fold_in(key, number),
-        num_colours=setting.colours,
-        misread=setting.misread,
-    )
+    if setting.drift:
+        probs = np.array(steps.pmf(np.arange(-20, 21)), float)
+        probs[[19, 21]] += np.array([-0.5, 0.5]) * rng.uniform(0, setting.drift)
+        steps = scenery.CustomSteps(probs / probs.sum())
+    walk = scenery.Walk(sites, steps, num_colours=len(setting.colours), misread=setting.misread)
+    runs = [walk.sample(setting.length, key=k) for k in jax.random.split(key, setting.records)]
+    path = np.concatenate([run.path for run in runs]) + radius
+    return np.stack([run.record for run in runs]), sites[path.min() : path.max() + 1]
+
+
+def measure(seed: int, job: tuple[str, int]) -> dict:
+    """Reconstruct one scenery, and compare the result and the ceiling with the truth."""
+    (name, number), setting = job, SETTINGS[job[0]]
+    key = jax.random.fold_in(jax.random.key(seed), zlib.crc32(name.encode()))
+    records, truth = simulate(setting, jax.random.fold_in(key, number))
+    steps, start = scenery.ExponentialTail(setting.eps, setting.decay), time.process_time()
     with warnings.catch_warnings(action="ignore", category=scenery.UntrustedReconstruction):
-        result = scenery.reconstruct(truth.record, steps, misread=setting.misread, progress=False)
-    alignment = scenery.align(result.scenery, truth.visited)
+        result = scenery.reconstruct(records, steps if setting.law_given else None, progress=False)
+    seconds, found = time.process_time() - start, scenery.align(result.scenery, truth)
+    pmf, colours = np.asarray(steps.pmf(np.arange(steps.reach))), len(setting.colours)
+    readings = prepare(list(records), colours, pmf, setting.misread, 0, Budget(math.inf))
+    ceiling = scenery.align(polish(readings, place(readings, truth)).sites, truth)
     weakest = np.argsort(result.support)[: len(result.support) // 10]
-    return setting._asdict() | {
+    row = {
+        "setting": name,
         "seed": seed,
         "number": number,
-        "range": len(truth.visited),
+        "range": len(truth),
         "sites": len(result.scenery),
-        "exact": alignment.longest_exact / len(truth.visited),
-        "edits": alignment.edit_distance,
-        "wrong": int(alignment.wrong.sum()),
-        "wrong_in_weakest": int(alignment.wrong[weakest].sum()),
+        "right": found.right,
+        "exact": found.exact,
+        "ceiling_right": ceiling.right,
+        "ceiling_exact": ceiling.exact,
+        "wrong": int(found.wrong.sum()),
+        "wrong_in_weakest": int(found.wrong[weakest].sum()),
         "trusted": result.trusted,
+        "trusted_but_poor": result.trusted and found.right < 0.9,
+        "seconds": seconds,
     }
+    for parameter in ("eps", "decay", "misread"):
+        row[parameter] = result.learnt.get(parameter)
+        row[f"{parameter}_error"] = result.standard_errors.get(parameter)
+    return row
 
 
-def run(counts: dict[Setting, int], seed: int, log: Path) -> pd.DataFrame:
+def measure_all(jobs: list[tuple[str, int]], seed: int, workers: int) -> Iterator[dict]:
+    """The search is steered from Python, so cores are shared out by process."""
+    if workers == 1:
+        yield from map(functools.partial(measure, seed), jobs)
+        return
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(functools.partial(measure, seed), jobs)
+
+
+def run(names: list[str], count: int, seed: int, workers: int, log: Path) -> pd.DataFrame:
     """Measure every scenery that the log lacks, adding each to it."""
-    identity = [*Setting._fields, "seed", "number"]
-    wanted = [(*setting, seed, n) for setting, count in counts.items() for n in range(count)]
+    identity = ["seed", "setting", "number"]
+    wanted = [(seed, name, number) for name in names for number in range(count)]
     done = set(pd.read_csv(log).set_index(identity).index) if log.exists() else set()
-    for *setting, _, number in sorted(set(wanted) - done, key=lambda job: (job[-1], job)):
-        row = pd.DataFrame([measure(Setting(*setting), seed, number)])
-        row.to_csv(log, mode="a", header=not log.exists(), index=False)
+    for row in measure_all([job[1:] for job in wanted if job not in done], seed, workers):
+        pd.DataFrame([row]).to_csv(log, mode="a", header=not log.exists(), index=False)
     return pd.read_csv(log).set_index(identity).loc[wanted].reset_index()
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
-    table = runs.groupby(list(Setting._fields), sort=False).agg(
-        sceneries=("exact", "size"),
-        range=("range", "mean"),
-        exact_mean=("exact", "mean"),
-        exact_se=("exact", "sem"),
-        exact_median=("exact", "median"),
-        edits_median=("edits", "median"),
-        edits_max=("edits", "max"),
-        trusted=("trusted", "sum"),
-        wrong=("wrong", "sum"),
-        wrong_in_weakest=("wrong_in_weakest", "sum"),
-    )
-    table["share_in_weakest"] = table.wrong_in_weakest / table.wrong
-    return table.round(3).reset_index()
+    means = ["range", "right", "exact", "ceiling_right", "ceiling_exact", "seconds"]
+    means += [f"{name}{kind}" for name in ("eps", "decay", "misread") for kind in ("", "_error")]
+    sums = ["trusted", "trusted_but_poor", "wrong", "wrong_in_weakest"]
+    groups = runs.groupby("setting", sort=False)
+    table = groups.agg(dict.fromkeys(means, "mean") | dict.fromkeys(sums, "sum"))
+    table = table.assign(right_se=groups.right.sem(), most_seconds=groups.seconds.max())
+    return table.join(groups[["eps", "decay", "misread"]].std(), rsuffix="_sd").round(4)
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    by_eps, by_colours = figure.subplots(1, 2, sharey=True)
-    table = table.query("decay == 1.5 and misread == 0")
-    for length, rows in table.query("colours == 5").groupby("length"):
-        by_eps.errorbar(rows.eps, rows.exact_mean, rows.exact_se, fmt="o-", label=f"T = {length:,}")
-    rows = table.query("eps == 0.1 and length == 10000").sort_values("colours")
-    by_colours.errorbar(rows.colours, rows.exact_mean, rows.exact_se, fmt="o-")
-    by_eps.set(xlabel="eps", ylabel="longest exact stretch / visited range", ylim=(0, 1.02))
-    by_eps.set_title("5 colours")
-    by_eps.legend(loc="lower left")
-    by_colours.set(xlabel="colours", title="T = 10,000, eps = 0.1")
-    figure.suptitle("Mean quality of reconstruct at decay 1.5, with one standard error")
+def draw(runs: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    axes, names = figure.subplots(), list(runs.setting.unique())
+    places = runs.setting.map(names.index) + 0.6 * (runs.number / (runs.number.max() + 1) - 0.5)
+    for trusted, marker, label in ((True, "o", "trusted"), (False, "x", "not trusted")):
+        rows = runs.trusted == trusted
+        axes.plot(places[rows], runs.right[rows], marker, markersize=4, label=label)
+    ceilings, middles = runs.groupby("setting").ceiling_right.mean()[names], np.arange(len(names))
+    axes.hlines(ceilings, middles - 0.4, middles + 0.4, "0.2", linewidth=1, label="mean ceiling")
+    axes.set_xticks(middles, names)
+    axes.set(ylabel="right", ylim=(0, 1.03), title="Quality of reconstruct, one mark per scenery")
+    axes.legend(loc="lower left")
     return figure
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, default=Path("results"))
-    parser.add_argument("--sceneries", type=int, default=40, help="per setting with 5 colours")
-    parser.add_argument("--others", type=int, default=20, help="sceneries per other setting")
+    parser.add_argument("--sceneries", type=int, default=20, help="per setting")
+    parser.add_argument("--only", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--jobs", type=int, default=num_threads(), help="processes")
     parser.add_argument("--seed", type=int, default=1000)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
-    counts = dict.fromkeys(MAIN, args.sceneries) | dict.fromkeys(OTHERS, args.others)
-    table = summarise(run(counts, args.seed, args.out / "scenery_quality_runs.csv"))
-    table.to_csv(args.out / "scenery_quality.csv", index=False)
-    draw(table).savefig(args.out / "scenery_quality.png", dpi=130)
-    print(table.to_string(index=False))
+    log = args.out / "scenery_quality_runs.csv"
+    runs = run(args.only, args.sceneries, args.seed, args.jobs, log)
+    table = summarise(runs)
+    table.to_csv(args.out / "scenery_quality.csv")
+    draw(runs).savefig(args.out / "scenery_quality.png", dpi=130)
+    print(table.T.to_string())
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ from jaxvlmc.cli import options, reading
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.writing import write_sequences
-from jaxvlmc.scenery.reconstruction import MAX_COLOURS, WEAK_SUPPORT
+from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
+from jaxvlmc.scenery.reconstruction import MAX_COLOURS
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,11 +25,9 @@ app = typer.Typer(
     help="Simulate a walk over a scenery, or recover the scenery.",
 )
 
-Eps = Annotated[float, typer.Option(metavar="E", help="The chance of a step whose size is not 1.")]
-Decay = Annotated[
-    float, typer.Option(metavar="C", help="A jump of i sites has probability E exp(-C i).")
-]
-Misread = Annotated[float, typer.Option(metavar="P", help="The chance of reading a wrong colour.")]
+_EPS = typer.Option(metavar="E", help="The chance of a step whose size is not 1.")
+_DECAY = typer.Option(metavar="C", help="A jump of i sites has probability E exp(-C i).")
+_MISREAD = typer.Option(metavar="P", help="The chance of reading a wrong colour.")
 
 
 @app.command()
@@ -36,10 +35,10 @@ def simulate(
     length: Annotated[
         str, typer.Option(metavar="N", help="The number of readings, such as 1e5.")
     ] = "1e4",
-    eps: Eps = 0.1,
-    decay: Decay = 1.5,
+    eps: Annotated[float, _EPS] = 0.1,
+    decay: Annotated[float, _DECAY] = 1.5,
     colours: Annotated[int, typer.Option(metavar="N", help="The number of colours.")] = 5,
-    misread: Misread = 0.0,
+    misread: Annotated[float, _MISREAD] = 0.0,
     seed: options.Seed = None,
     truth: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the visited scenery here.")
@@ -62,30 +61,26 @@ def simulate(
 @reading.with_file_options
 def reconstruct(
     file: reading.File,
-    eps: Eps,
-    decay: Decay,
     how: reading.FileOptions,
-    misread: Misread = 0.0,
+    eps: Annotated[float | None, _EPS] = None,
+    decay: Annotated[float | None, _DECAY] = None,
+    misread: Annotated[float | None, _MISREAD] = None,
     alphabet: reading.Labels = None,
     seed: Annotated[int, typer.Option(help="Fixes the search's random choices.")] = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Print the scenery behind a record, up to reflection."""
-    steps = scenery.ExponentialTail(eps, decay)
+    """Print the scenery behind one or more records, up to reflection.
+
+    Without --eps and --decay, the step law is learnt, and so is --misread unless it is given.
+    """
+    if (eps is None) != (decay is None):
+        raise ValueError("Give both --eps and --decay, or neither to have them learnt.")
+    steps = None if eps is None else scenery.ExponentialTail(eps, decay)
     data = how.read(file, reading.label_list(alphabet), quiet=True)
-    if len(data.lengths) > 1:
-        raise ValueError(
-            f"{file} holds {len(data.lengths):,} records, and reconstruct takes one walk. Choose "
-            "one with --record, or join the lines if they are all one walk."
-        )
     with warnings.catch_warnings(action="ignore", category=scenery.UntrustedReconstruction):
-        result = scenery.reconstruct(
-            data.records[0],
-            steps,
-            misread=misread,
-            num_colours=max(len(data.alphabet), 2),
-            seed=seed,
-        )
+        result = scenery.reconstruct(data, steps, misread=misread, seed=seed)
+    if len(data.lengths) > 1:
+        print(f"Took {len(data.lengths):,} records as walks over one scenery.", file=sys.stderr)
     print(result, file=sys.stderr)
     weak = np.flatnonzero(result.support < WEAK_SUPPORT)
     if as_json:
@@ -95,6 +90,8 @@ def reconstruct(
             "explained": result.explained,
             "trusted": result.trusted,
             "doubts": result.doubts,
+            "learnt": result.learnt,
+            "standard_errors": result.standard_errors,
         }
         print(json.dumps(report))
         return

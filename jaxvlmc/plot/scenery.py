@@ -6,7 +6,8 @@ import numpy as np
 
 from jaxvlmc.plot.canvas import COLOURS, new_figure
 from jaxvlmc.scenery.compare import align
-from jaxvlmc.scenery.reconstruction import WEAK_SUPPORT, Reconstruction
+from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
+from jaxvlmc.scenery.reconstruction import Reconstruction
 from jaxvlmc.scenery.walks import Simulation
 
 _MAX_POINTS = 20_000

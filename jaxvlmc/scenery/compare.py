@@ -28,6 +28,10 @@ class Alignment:
     """The index in the truth of each estimated site, or -1 for a site that was inserted."""
     wrong: Bool[np.ndarray, " estimate"]
     """Sites of the wrong colour, inserted sites, and the site before each omission."""
+    right: float
+    """1 minus the edit distance to the whole truth, over the truth's length; at least 0."""
+    exact: float
+    """`longest_exact` over the truth's length."""
 
 
 def equivalent(first: Any, second: Any) -> bool:
@@ -46,7 +50,10 @@ def align(estimate: Any, truth: Any) -> Alignment:
     sites, wrong = _trace_back(table, estimate, truth[::order])
     sites = np.where(reflected & (sites >= 0), len(truth) - 1 - sites, sites)
     exact = longest_shared(estimate, truth)
-    return Alignment(int(table[-1].min()), exact, reflected, sites, wrong)
+    whole = min(_edit_table(estimate, x, free_start=False)[-1, -1] for x in (truth, truth[::-1]))
+    size = max(len(truth), 1)
+    right = max(1 - int(whole) / size, 0.0)
+    return Alignment(int(table[-1].min()), exact, reflected, sites, wrong, right, exact / size)
 
 
 def longest_shared(first: np.ndarray, second: np.ndarray) -> int:
@@ -65,14 +72,24 @@ def shared_stretch(first: np.ndarray, second: np.ndarray) -> tuple[int, int, int
     return best
 
 
+def longest_repeat(sites: np.ndarray) -> int:
+    """The length of the longest stretch that occurs twice. The two may overlap."""
+    longest = 0
+    for shift in range(1, len(sites)):
+        differ = np.flatnonzero(np.r_[True, sites[shift:] != sites[:-shift], True])
+        longest = max(longest, int(np.diff(differ).max()) - 1)
+    return longest
+
+
 def _as_host(scenery: Any) -> np.ndarray:
     return np.asarray(as_symbols(scenery, None, "A scenery"))
 
 
-def _edit_table(estimate: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def _edit_table(estimate: np.ndarray, truth: np.ndarray, free_start: bool = True) -> np.ndarray:
     """Entry (i, j) is the cost of matching estimate[:i] with a stretch that ends at truth[:j]."""
     table = np.zeros((len(estimate) + 1, len(truth) + 1), np.int32)
     columns = np.arange(len(truth) + 1)
+    table[0] = 0 if free_start else columns
     for i, colour in enumerate(estimate):
         row = table[i] + 1
         row[1:] = np.minimum(row[1:], table[i, :-1] + (truth != colour))

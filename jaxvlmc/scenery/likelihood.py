@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxvlmc.base.checks import as_scalar, as_size, check_table, is_traced
 from jaxvlmc.base.minimize import Optimizer, minimize
+from jaxvlmc.base.scan import scan
 from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.steps import MIN_DECAY, ExponentialTail, as_step_law
 from jaxvlmc.scenery.walks import as_scenery
@@ -172,10 +173,10 @@ def _filter(record: jax.Array, model: _Model, size: int) -> tuple[jax.Array, jax
 
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
     def advance_block(predicted: jax.Array, colours: jax.Array) -> tuple:
-        after, log_totals = lax.scan(advance, predicted, colours)
+        after, log_totals = scan(advance, predicted, colours)
         return after, (predicted, log_totals.sum())
 
-    return lax.scan(advance_block, model.start, _blocks(record, size))[1]
+    return scan(advance_block, model.start, _blocks(record, size))[1]
 
 
 @jax.jit(static_argnums=2)
@@ -193,6 +194,6 @@ def _smooth(record: jax.Array, model: _Model, every: int) -> jax.Array:
 
     colours = _blocks(record, every)
     is_last = jnp.arange(colours.size).reshape(colours.shape) >= len(record) - 1
-    backward = lax.scan(retreat_block, model.start, (colours, is_last), reverse=True)[1]
+    backward = scan(retreat_block, model.start, (colours, is_last), reverse=True)[1]
     joint = _filter(record, model, every)[0] * backward
     return joint / joint.sum(axis=1, keepdims=True)

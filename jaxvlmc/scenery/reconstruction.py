@@ -1,4 +1,4 @@
-"""`reconstruct`: from a colour record and its step law to the scenery, and how far to trust it."""
+"""`reconstruct`: from a colour record to the scenery, and how far to trust it."""
 
 import dataclasses
 import math
@@ -11,18 +11,26 @@ from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import as_scalar, as_size, is_traced
 from jaxvlmc.base.progress import progress_bar
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.scenery.practical.assemble import assemble
-from jaxvlmc.scenery.practical.polish import Piece
-from jaxvlmc.scenery.practical.readings import Readings, prepare
-from jaxvlmc.scenery.steps import AbstractStepLaw, as_symmetric_law, check_conditions
+from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT, doubts
+from jaxvlmc.scenery.practical.law import NAMES, Law
+from jaxvlmc.scenery.practical.readings import Budget, prepare
+from jaxvlmc.scenery.steps import (
+    AbstractStepLaw,
+    ExponentialTail,
+    as_symmetric_law,
+    check_conditions,
+    host_pmf,
+)
 
 MIN_READINGS = 200
+MIN_LONGEST = 50
 MAX_READINGS = 10**7
 MAX_COLOURS = 64
 
-WEAK_SUPPORT = 3.0
-"""Below this support, a site is wrong with a probability of about 5% or more."""
+_WORK = 3.6e10  # the budget for 10^5 readings
 
 
 class UntrustedReconstruction(UserWarning):
@@ -41,9 +49,26 @@ class Reconstruction:
     length of a repeat against the repeat's start.
     """
     path: Int[np.ndarray, " time"]
-    """A posterior draw of the walk's index in `scenery` at each time; -1 if it is elsewhere."""
+    """A posterior draw of the walk's index in `scenery` at each time; -1 if it is elsewhere.
+
+    Several records lie end to end.
+    """
     doubts: tuple[str, ...]
     """The reasons not to trust the result, as sentences."""
+    steps: AbstractStepLaw | None = None
+    """The step law, as it was given or learnt."""
+    misread: float = 0.0
+    """The probability of a misreading, as it was given or learnt."""
+    standard_errors: dict[str, float] = dataclasses.field(default_factory=dict)
+    """For each of `eps`, `decay` and `misread` that was learnt."""
+
+    @property
+    def learnt(self) -> dict[str, float]:
+        """The parameters that were learnt, by name."""
+        return {
+            name: float(getattr(self if name == "misread" else self.steps, name))
+            for name in self.standard_errors
+        }
 
     @property
     def trusted(self) -> bool:
@@ -60,60 +85,99 @@ class Reconstruction:
             f"{len(self.scenery):,} sites, {np.sum(self.support < WEAK_SUPPORT):,} of them weakly "
             f"supported, explain {self.explained:.1%} of {len(self.path):,} readings."
         )
+        errors = self.standard_errors
+        if law := ", ".join(f"{k} {x:.4f} +/- {errors[k]:.4f}" for k, x in self.learnt.items()):
+            summary += f" Learnt: {law}."
         return " ".join([summary, *["Do not trust this result."] * bool(self.doubts), *self.doubts])
 
 
 def reconstruct(
     record: Any,
-    steps: Any,
+    steps: Any = None,
     *,
-    misread: Any = 0.0,
+    misread: Any = None,
     num_colours: int | None = None,
     seed: int = 0,
     progress: bool | None = None,
 ) -> Reconstruction:
     """Recover the scenery that a walk visited from the colours that it read.
 
-    This searches for the most probable scenery when colours are independent and uniform. It
+    This searches for the most probable scenery when colours are independent. It
     steers compiled kernels from the host, so it cannot run under `jit` or `vmap`. A result that
     is not `trusted` comes with an `UntrustedReconstruction` warning.
 
     Args:
-        record: One walk's colours 0, 1, ..., with a negative entry for each lost reading.
-        steps: The walk's step law, which must be symmetric.
-        misread: The probability that a reading shows one of the other colours.
+        record: One walk's colours 0, 1, ..., with a negative entry for each lost reading. For
+            several walks over one scenery, a list of such records, a 2-D array or a `Dataset`.
+        steps: The walk's step law, which must be symmetric. By default, the eps and decay of an
+            `ExponentialTail` are learnt.
+        misread: The probability that a reading shows one of the other colours. By default it is
+            learnt along with the step law, and 0 if that is given.
         num_colours: By default, one more than the largest colour in the record.
         seed: Fixes the search's random choices.
         progress: Whether to draw a bar. By default, only in a terminal or notebook.
     """
     if is_traced(record, steps, misread):
         raise ValueError("reconstruct cannot run under jit or vmap. Call it in a Python loop.")
-    colours, num_colours = _checked_record(record, num_colours)
-    steps, misread = _checked_steps(steps), float(as_scalar("misread", misread, 0, 0.5))
-    seed = as_size("seed", seed)
-    expected_range = 1.6 * math.sqrt(float(steps.variance) * len(colours))
+    records, num_colours = _checked_records(record, num_colours)
+    if misread is not None:
+        misread = float(as_scalar("misread", misread, 0, 0.5))
+    if steps is None:
+        law = Law.guess(misread)
+        pmf, misread = law.pmf, float(law.values[2])
+    else:
+        law, pmf, misread = None, host_pmf(_checked_steps(steps))[steps.reach :], misread or 0.0
+    seed, scale = as_size("seed", seed), sum(map(len, records)) / 1e5
     with progress_bar("Reconstructing", 1, progress) as advance:
-        tick = _saturating(advance, 3 * expected_range)
-        readings = prepare(colours, num_colours, steps, misread, seed, tick)
-        piece = assemble(readings)
+        budget = Budget(_WORK * max(scale, 0.8) ** 0.75, _saturating(advance, 2e9 * scale**0.7))
+        readings = prepare(records, num_colours, pmf, misread, seed, budget)
+        readings, piece, law = assemble(readings, law)
         advance(1)
-    path = np.where((piece.path >= 0) & (piece.path < len(piece.sites)), piece.path, -1)
-    doubts = _doubts(readings, piece, path, misread)
-    result = Reconstruction(piece.sites.astype(np.int32), piece.support, path, doubts)
-    if doubts:
+    errors = {}
+    if law is not None:
+        steps, misread = ExponentialTail(*law.values[:2]), float(law.values[2])
+        errors = {name: float(x) for name, x in zip(NAMES, law.errors, strict=True) if x}
+    result = Reconstruction(
+        piece.sites.astype(np.int32),
+        np.nan_to_num(piece.support, nan=0),
+        np.where((piece.path >= 0) & (piece.path < len(piece.sites)), piece.path, -1),
+        doubts(readings, piece, misread),
+        steps,
+        misread,
+        errors,
+    )
+    if not result.trusted:
         warnings.warn(str(result), UntrustedReconstruction, stacklevel=2)
     return result
 
 
-def _checked_record(record: Any, num_colours: int | None) -> tuple[np.ndarray, int]:
+def _checked_records(record: Any, num_colours: int | None) -> tuple[list[np.ndarray], int]:
+    if isinstance(record, Dataset):
+        if record.weights is not None and np.any(record.weights != 1):
+            raise ValueError("reconstruct counts each walk once. Give it records with no weights.")
+        record, num_colours = record.records, num_colours or max(len(record.alphabet), 2)
     if num_colours is not None:
         num_colours = as_size("num_colours", num_colours, 2, MAX_COLOURS)
-    colours = np.maximum(np.asarray(as_symbols(record, num_colours, "The record")), -1)
+    if isinstance(record, list | tuple):
+        several = len(record) > 0 and np.ndim(record[0]) > 0
+    else:
+        record = np.asanyarray(record)
+        several = record.ndim == 2 and len(record) > 0
+    records = [
+        np.maximum(np.asarray(as_symbols(part, num_colours, "The record")), -1)
+        for part in (record if several else [record])
+    ]
+    colours = np.concatenate(records)
     seen = colours[colours >= 0]
     if len(seen) < MIN_READINGS:
         raise ValueError(
             f"The record is too short: it has {len(seen):,} readings, and reconstruction needs "
             f"{MIN_READINGS} or more. Observe the walk for longer."
+        )
+    if (longest := max(map(len, records))) < MIN_LONGEST:
+        raise ValueError(
+            f"The longest of the {len(records):,} records has a length of {longest}, and one must "
+            f"reach {MIN_LONGEST}. Give each walk as one row or line, and join those of one walk."
         )
     if len(colours) > MAX_READINGS:
         raise ValueError(
@@ -130,7 +194,7 @@ def _checked_record(record: Any, num_colours: int | None) -> tuple[np.ndarray, i
             f"The record has {seen.max() + 1:,} colours (counting from 0), and the limit is "
             f"{MAX_COLOURS}. Number the colours without skips, or merge some."
         )
-    return colours, num_colours or int(seen.max()) + 1
+    return [part for part in records if len(part)], num_colours or int(seen.max()) + 1
 
 
 def _checked_steps(steps: Any) -> AbstractStepLaw:
@@ -143,36 +207,14 @@ def _checked_steps(steps: Any) -> AbstractStepLaw:
     return steps
 
 
-def _saturating(advance: Callable[[float], None], typical: float) -> Callable[[int], None]:
+def _saturating(advance: Callable[[float], None], typical: float) -> Callable[[float], None]:
     """The total work is unknown, so each unit fills a fixed share of what is left of the bar."""
     left = 1.0
 
-    def tick(work: int) -> None:
+    def tick(work: float) -> None:
         nonlocal left
         amount = left * -math.expm1(-work / typical)
         left -= amount
         advance(amount)
 
     return tick
-
-
-def _doubts(readings: Readings, piece: Piece, path: np.ndarray, misread: float) -> tuple[str, ...]:
-    """Compare the fitted walk with what the model says that it should look like."""
-    placed = (path >= 0) & (readings.colours >= 0)
-    mismatched = np.sum(piece.sites[path[placed]] != readings.colours[placed]) / max(
-        placed.sum(), 1
-    )
-    lost, weak = np.mean(path < 0), np.mean(piece.support < WEAK_SUPPORT)
-    tests = {
-        "With two colours, wrong sceneries explain a record almost as well as the right one.": (
-            len(np.unique(readings.colours[readings.colours >= 0])) == 2
-        ),
-        f"The walk cannot be placed on this scenery for {lost:.1%} of the record.": (
-            lost > max(0.002, 20 / len(path))
-        ),
-        f"{weak:.0%} of the sites are weakly supported.": weak > 0.5,
-        f"{mismatched:.1%} of the readings contradict the scenery, but misread is {misread:g}.": (
-            mismatched > 1.5 * misread + 0.005
-        ),
-    }
-    return tuple(doubt for doubt, holds in tests.items() if holds)

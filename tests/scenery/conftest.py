@@ -15,3 +15,12 @@ def rtol(request):
     """Run the test in each precision, with the relative error to allow."""
     with jax.enable_x64(request.param):
         yield 1e-11 if request.param else 2e-5
+
+
+@pytest.fixture
+def optimised():
+    """The search runs a few kernels thousands of times, which repays compiling them in full."""
+    before = jax.config.read("jax_disable_most_optimizations")
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", before)

@@ -15,6 +15,9 @@ def test_alignment_matches_trying_every_stretch(estimate, truth):
     assert found.edit_distance == min(oracle.edit_distance(estimate, x) for x in stretches)
     assert found.longest_exact == max(map(len, stretches & oracle.stretches(estimate)))
     assert found.wrong.any() == (found.edit_distance > 0)
+    whole = min(oracle.edit_distance(estimate, x) for x in (truth, truth[::-1]))
+    assert found.right == max(1 - whole / len(truth), 0)
+    assert found.exact == found.longest_exact / len(truth)
     right = ~found.wrong
     assert np.array_equal(np.array(estimate)[right], np.array(truth)[found.sites[right]])
 

@@ -81,7 +81,8 @@ def test_the_posterior_is_calibrated(walk):
     assert right.mean() == pytest.approx(posterior.max(axis=1).mean(), abs=0.04)
 
 
-@pytest.mark.parametrize("optimizer", [None, pytest.param(optax.adam(0.1), marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("optimizer", [None, optax.adam(0.1)])
 def test_fitting_finds_the_step_law(walk, optimizer):
     fit = fit_steps(walk.record, walk.visited, optimizer)
     assert fit.status == Status.OK

@@ -1,5 +1,7 @@
 """The parts of the search, each against a slow twin or a planted fault."""
 
+import math
+
 import jax
 import numpy as np
 import pytest
@@ -7,15 +9,24 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxvlmc.scenery import ExponentialTail, align, position_posterior, simulate
 from jaxvlmc.scenery.practical import strips
+from jaxvlmc.scenery.practical.doubts import doubts
 from jaxvlmc.scenery.practical.edits import rivals
 from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
-from jaxvlmc.scenery.practical.locate import FAR, locate
-from jaxvlmc.scenery.practical.polish import Piece, polish
-from jaxvlmc.scenery.practical.readings import DEAD, WILD, prepare
+from jaxvlmc.scenery.practical.law import Law, learn
+from jaxvlmc.scenery.practical.locate import FAR, explain, locate
+from jaxvlmc.scenery.practical.polish import Piece, place, polish
+from jaxvlmc.scenery.practical.readings import DEAD, WILD, Budget, prepare
 from jaxvlmc.scenery.practical.strips import LEFT, RESTART, RIGHT
 from tests.oracles import scenery as oracle
 
+pytestmark = pytest.mark.usefixtures("optimised")
+
 STEPS = ExponentialTail(0.05, 1.5)
+
+
+def prepared(*records, eps=0.05, decay=1.5):
+    pmf = np.array([*map(oracle.exponential_tail(eps, decay), range(40))])
+    return prepare([np.asarray(x, np.int32) for x in records], 5, pmf, 0.0, 0, Budget(math.inf))
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +36,7 @@ def walk():
 
 @pytest.fixture
 def readings(walk):
-    return prepare(np.asarray(walk.record), 5, STEPS, 0.0, 0, lambda _: None)
+    return prepared(walk.record)
 
 
 def placed(readings, sites):
@@ -33,7 +44,7 @@ def placed(readings, sites):
 
 
 def test_scores_match_a_plain_forward_algorithm(readings):
-    lane = np.array([LEFT, *range(30), RIGHT, RESTART, *range(50, 61)])
+    lane = np.array([LEFT, *range(1, 31), RIGHT, RESTART, *range(50, 61)])
     words = np.random.default_rng(0).integers(0, 5, (3, 12), np.int32)
     words[:, [0, 8, 9, 10, 11]] = LEFT, WILD, RIGHT, RIGHT, DEAD
     matrix = strips.transitions(readings, 12, open_ended=False)
@@ -42,7 +53,8 @@ def test_scores_match_a_plain_forward_algorithm(readings):
         time = lane[index]
         if time < 0 or state < 0:
             return state == (time if time < 0 else WILD)
-        return (readings.hit if state == readings.colours[time] else readings.miss)[time]
+        chance = 1 - readings.misread if state == readings.colours[time] else readings.misread / 4
+        return chance / readings.background[time]
 
     expected = [oracle.forward(lane, [RESTART, WILD, *word], matrix, emit) for word in words]
     assert_allclose(strips.score_all(readings, [words], [lane])[0], expected, 1e-4)
@@ -55,6 +67,61 @@ def test_drawn_paths_follow_the_exact_posterior(walk, readings):
     assert inside.mean() > 0.99
     drawn = posterior[np.flatnonzero(inside), path[inside]]
     assert drawn.mean() == pytest.approx((posterior**2).sum(axis=1).mean(), abs=0.03)
+
+
+def test_a_new_record_may_start_anywhere():
+    walk = oracle.walk(0, 4000, 0.05, 1.5)
+    parts = np.random.default_rng(0).permutation(np.arange(4000).reshape(10, 400))
+    readings, times = prepared(*walk.record[parts]), parts.ravel()
+    path, fit = locate(readings, walk.visited)
+    assert np.mean(np.abs(path - walk.path[times]) <= 2) > 0.95
+    assert fit.sum() == pytest.approx(explain(readings, walk.visited, np.arange(4000)).sum())
+    as_one_walk = locate(prepared(walk.record[times]), walk.visited).fit
+    assert fit.sum() > as_one_walk.sum() + 20
+
+
+@pytest.mark.slow
+def test_bands_place_the_walk_as_all_sites_do():
+    walk = oracle.walk(2, 100_000, 0.1, 1.5)
+    readings, times = prepared(walk.record, eps=0.1), np.arange(100_000)
+    banded, work = locate(readings, walk.visited), readings.budget.spent
+    full = locate(readings, walk.visited, times)
+    assert work < 0.7 * (readings.budget.spent - work)
+    assert np.mean(np.abs(banded.path - walk.path) <= 3) > 0.995
+    assert banded.fit.sum() == pytest.approx(full.fit.sum(), rel=1e-3)
+    guided = explain(readings, walk.visited, times, walk.path)
+    assert guided.sum() == pytest.approx(full.fit.sum(), rel=1e-3)
+
+
+@pytest.mark.slow
+def test_the_learnt_law_has_errors_of_the_right_size():
+    truth, deviations = np.array([0.2, 1.2, 0.02]), []
+    for seed in range(12):
+        walk = oracle.walk(seed, 4000, *truth[:2], misread=truth[2])
+        piece = Piece(walk.visited, walk.path, np.zeros(4000), np.zeros(len(walk.visited)))
+        law = learn(prepared(walk.record), piece, Law.guess(None), 4000)
+        deviations.append((law.values - truth) / law.errors)
+    assert np.abs(np.mean(deviations, axis=0)).max() < 1.2
+    assert 0.6 < np.sqrt(np.mean(np.square(deviations))) < 1.5
+    fixed = learn(prepared(walk.record), piece, Law.guess(0.03), 4000)
+    assert (fixed.values[2], fixed.errors[2]) == (0.03, 0)
+
+
+@pytest.mark.parametrize("fault", [None, "drifts", "occurs twice", "leaps", "weakly", "contradict"])
+def test_each_planted_fault_raises_its_own_doubt(fault):
+    sites, path, _ = oracle.walk(0, 3000, 0.05, 1.5)
+    sites, support = np.random.default_rng(0).integers(0, 5, 800), np.full(800, 12.0)
+    if fault == "drifts":
+        path = path + np.arange(3000) // 6
+    if fault == "occurs twice":
+        sites[600:620] = sites[100:120]
+    if fault == "leaps":
+        path[1500:] += 60
+    if fault == "weakly":
+        support[::4] = 1
+    record = np.where((np.arange(3000) % 20 == 0) & (fault == "contradict"), 0, sites[path])
+    found = doubts(prepared(record), Piece(sites, path, np.zeros(3000), support), 0.0)
+    assert [fault in doubt for doubt in found] == [True] * bool(fault)
 
 
 def test_rivals_are_distinct_and_blame_the_leftmost_place():
@@ -83,7 +150,9 @@ def test_polishing_mends_a_change_an_insertion_and_an_omission(walk, readings):
     draft[20] = (draft[20] + 1) % 5
     draft = np.delete(np.insert(draft, 35, [1, draft[34]]), 52)
     assert align(draft, walk.visited).edit_distance == 4
-    assert align(polish(readings, draft).sites[5:-5], walk.visited).edit_distance == 0
+    assert (
+        align(polish(readings, place(readings, draft)).sites[5:-5], walk.visited).edit_distance == 0
+    )
 
 
 def test_a_mirrored_patch_fills_a_hole_and_a_bad_patch_is_refused(walk, readings):

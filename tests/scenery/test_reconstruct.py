@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.scenery import (
     CustomSteps,
     ExponentialTail,
@@ -11,9 +12,12 @@ from jaxvlmc.scenery import (
     UntrustedReconstruction,
     align,
     reconstruct,
+    reconstruction,
     simulate,
 )
 from tests.oracles import scenery as oracle
+
+pytestmark = pytest.mark.usefixtures("optimised")
 
 STEPS = ExponentialTail(0.05, 1.5)
 NOISE = np.random.default_rng(0).integers(0, 5, 400)
@@ -26,6 +30,7 @@ def test_the_scenery_and_the_path_come_back(capsys):
         result = reconstruct(truth.record, STEPS, progress=True)
         found = align(result.scenery, truth.visited)
         assert result.trusted
+        assert (result.steps, result.learnt) == (STEPS, {})
         assert result.explained > 0.99
         assert np.isfinite(result.support).all()
         assert np.mean(found.sites[result.path] == truth.path) > 0.6
@@ -40,6 +45,7 @@ def test_the_same_seed_gives_the_same_result():
     assert_array_equal(reconstruct(record, STEPS).support, reconstruct(record, STEPS).support)
 
 
+@pytest.mark.slow
 def test_misreadings_and_lost_readings():
     rows = []
     for seed in range(5):
@@ -50,16 +56,60 @@ def test_misreadings_and_lost_readings():
     assert np.median(rows) > 0.8
 
 
+def test_the_law_is_learnt_from_several_records():
+    truth = oracle.walk(0, 4000, 0.1, 1.5, misread=0.01, best_of=300)
+    order = np.random.default_rng(0).permutation(np.arange(4000).reshape(4, 1000))
+    result = reconstruct(truth.record[order])
+    found = align(result.scenery, truth.visited)
+    assert found.right > 0.9
+    assert np.mean(np.abs(found.sites[result.path] - truth.path[order.ravel()]) <= 2) > 0.9
+    for name, value in {"eps": 0.1, "decay": 1.5, "misread": 0.01}.items():
+        assert abs(result.learnt[name] - value) < 4 * result.standard_errors[name] < 1.5 * value
+    assert f"Learnt: eps {float(result.steps.eps):.4f} +/- 0.0" in str(result)
+
+
+def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
+    truth = oracle.walk(0, 3000, 0.05, 1.5)
+    monkeypatch.setattr(reconstruction, "_WORK", 1e7)
+    with pytest.warns(UntrustedReconstruction, match="reached its limit on work"):
+        result = reconstruct(truth.record, STEPS)
+    assert len(result.scenery) < 20
+    assert not result.support.any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("period", [5, 12])
+def test_a_periodic_scenery_is_not_trusted(period):
+    path = oracle.walk(period, 3000, 0.05, 1.5).path
+    with pytest.warns(UntrustedReconstruction):
+        assert not reconstruct(NOISE[path % period], STEPS).trusted
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::jaxvlmc.scenery.UntrustedReconstruction")
+@pytest.mark.parametrize(
+    ("length", "eps", "decay", "colours"),
+    [(4000, 0.2, 0.6, (0.2,) * 5), (4000, 0.05, 1.5, (0.4, 0.25, 0.15, 0.1, 0.1))],
+    ids=["long jumps", "unequal colours"],
+)
+def test_harder_records(length, eps, decay, colours):
+    truth = oracle.walk(0, length, eps, decay, colours, best_of=300)
+    result = reconstruct(truth.record, ExponentialTail(eps, decay))
+    assert align(result.scenery, truth.visited).right > 0.85
+
+
 def test_a_record_that_no_walk_made_is_not_trusted():
     with pytest.warns(UntrustedReconstruction, match="Do not trust this result. The walk cannot"):
         assert not reconstruct(NOISE, STEPS).trusted
 
 
 @pytest.mark.slow
-def test_two_colours_are_not_trusted():
-    record = simulate(STEPS, 1000, key=jax.random.key(0), num_colours=2).record
+def test_two_colours_come_back_but_are_not_trusted():
+    truth = oracle.walk(0, 15_000, 0.02, 1.5, (0.5, 0.5), best_of=100)
     with pytest.warns(UntrustedReconstruction, match="With two colours"):
-        assert not reconstruct(record, STEPS).trusted
+        result = reconstruct(truth.record, ExponentialTail(0.02, 1.5))
+    assert not result.trusted
+    assert align(result.scenery, truth.visited).longest_exact >= 30  # chance gives about 14
 
 
 @pytest.mark.slow
@@ -101,7 +151,10 @@ def test_quality_and_support_over_many_sceneries():
         ({"record": [3] * 500}, "only one colour"),
         ({"record": NOISE * 100}, "401 colours"),
         ({"record": NOISE / 2}, "must hold integers"),
-        ({"record": NOISE.reshape(2, -1)}, "one axis"),
+        ({"record": NOISE.reshape(2, 2, -1)}, "one axis"),
+        ({"record": NOISE[:, None]}, "longest of the 400 records has a length of 1"),
+        ({"record": [NOISE[:90], NOISE[:100]]}, "too short: it has 190 readings"),
+        ({"record": Dataset.of([NOISE, NOISE], weights=[1, 2])}, "no weights"),
         ({"num_colours": 4}, "symbol 4"),
         ({"steps": [0.5, 0, 0.5]}, "must be a step law"),
         ({"steps": CustomSteps({-1: 0.4, 1: 0.6})}, "must be symmetric"),

@@ -1,16 +1,19 @@
 """The search: build one piece, then draft again wherever it explains the record badly."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxvlmc.scenery.practical.grow import STEPS, grow, seed
+from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
+from jaxvlmc.scenery.practical.grow import MAX_SITES, grow, seed
 from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
-from jaxvlmc.scenery.practical.locate import FAR
-from jaxvlmc.scenery.practical.polish import Piece, polish
-from jaxvlmc.scenery.practical.readings import Readings
+from jaxvlmc.scenery.practical.law import Law, learn
+from jaxvlmc.scenery.practical.locate import FAR, Placement, relocate
+from jaxvlmc.scenery.practical.polish import Piece, place, polish
+from jaxvlmc.scenery.practical.readings import MENDING, Readings, frequencies
 from jaxvlmc.scenery.practical.strips import widen
 
 _PATIENCE = 12  # failed drafts allowed, besides one for every 50 sites
@@ -29,16 +32,48 @@ class _Job(NamedTuple):
     time: int = -1
 
 
-def assemble(readings: Readings) -> Piece:
-    """The most probable scenery that the search finds, with every site reviewed."""
-    times = np.arange(len(readings))
-    seeds = (
-        seed(readings, part[:STEPS])
-        for part in np.array_split(times, min(3, 1 + len(times) // STEPS))
-    )
-    sites = _grow_both_ways(readings, max(seeds, key=lambda found: found[1])[0], None)
-    piece, tried, failures = sever(readings, polish(readings, sites)), set(), 0.0
-    while failures < _PATIENCE + len(piece.sites) / 50:
+def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law | None]:
+    """The most probable scenery that the search finds. A `law` is learnt along with it."""
+    count = min(3, 1 + len(readings) // readings.effort.steps)
+    seeds = (seed(readings, len(readings) * k // count) for k in range(count))
+    sites = max(seeds, key=lambda found: found[1])[0]
+    if law is not None:
+        piece = polish(readings, place(readings, _grow_both_ways(readings, sites, None, 18)))
+        readings, law = _adapt(readings, piece, law, 20_000)
+        sites = max(sites, piece.sites[4:-4], key=len)
+    piece = polish(readings, place(readings, _grow_both_ways(readings, sites, None)))
+    readings, law = _adapt(readings, piece, law, 20_000)
+    piece = remove_loops(readings, _mend(readings, sever(readings, piece)))
+    readings, law = _adapt(readings, piece, law, 110_000)
+    # A wild site would stand in for a true end site that was visited only once or twice.
+    support = np.where(piece.support < 0, np.nan, piece.support)
+    support[:6] = support[-6:] = np.nan
+    closed = dataclasses.replace(readings, wild=_CLOSED)
+    piece = polish(closed, dataclasses.replace(piece, support=support))
+    placement = Placement(piece.path, piece.fit)
+    for _ in range(2):  # one draw can put the walk far away by chance, when it lingers near an end
+        placement = relocate(readings, piece.sites, placement, placement.path == FAR)
+    return readings, Piece(piece.sites, *placement, piece.support), law
+
+
+def _adapt(
+    readings: Readings, piece: Piece, law: Law | None, size: int
+) -> tuple[Readings, Law | None]:
+    """Take the colours' frequencies from the piece, and the law from `size` readings on it."""
+    if len(piece.sites) > math.sqrt(len(readings)) / 2:
+        counts = np.bincount(piece.sites, minlength=readings.num_colours)
+        readings = dataclasses.replace(readings, frequencies=frequencies(counts))
+    if law is None:
+        return readings, None
+    law = learn(readings, piece, law, size)
+    return readings.under(law.pmf, law.values[2]), law
+
+
+def _mend(readings: Readings, piece: Piece) -> Piece:
+    """Splice in new drafts of the worst places, until too many have failed."""
+    tried, failures = set(), 0.0
+    patience = _PATIENCE * (3 if readings.jumps_often else 1)
+    while failures < patience + len(piece.sites) / 50 and not readings.budget.used(MENDING):
         jobs = sorted(_jobs(readings, piece), key=lambda job: -job.weight)
         job = next((job for job in jobs if (job.flank.tobytes(), job.time) not in tried), None)
         if job is None:
@@ -47,16 +82,14 @@ def assemble(readings: Readings) -> Piece:
         mended = splice(readings, piece, _draft(readings, piece, job))
         piece = piece if mended is None else sever(readings, mended)
         failures += 1 if mended is None else 0.25
-    piece = remove_loops(readings, piece)
-    # A wild site would stand in for a true end site that was visited only once or twice.
-    support = np.where(piece.support < 0, np.nan, piece.support)
-    support[:6] = support[-6:] = np.nan
-    return polish(dataclasses.replace(readings, wild=_CLOSED), piece.sites, support)
+    return piece
 
 
-def _grow_both_ways(readings: Readings, sites: np.ndarray, known: np.ndarray | None) -> np.ndarray:
+def _grow_both_ways(
+    readings: Readings, sites: np.ndarray, known: np.ndarray | None, most: int = MAX_SITES
+) -> np.ndarray:
     for _ in range(2):
-        longer = grow(readings, sites, known)
+        longer = grow(readings, sites, known, most)
         sites = max(sites, longer[min(4, max(len(longer) - len(sites), 0)) :], key=len)[::-1]
     return sites
 
@@ -65,14 +98,15 @@ def _draft(readings: Readings, piece: Piece, job: _Job) -> Piece:
     """Grow and polish a patch, on the readings that are unexplained or made near its place."""
     places = [job.site] if job.time < 0 else [0, len(piece.sites)]
     nearby = np.any([np.abs(piece.path - place) < readings.span(_NEARBY) for place in places], 0)
-    times = widen(np.flatnonzero(nearby | (piece.path == FAR)), 32, len(readings))
+    wanted = np.flatnonzero(nearby | (piece.path == FAR))
+    times = widen(wanted, readings.effort.overlap, len(readings))
     local = readings.at(times)
     if job.time < 0:
         sites = max(job.flank, grow(local, job.flank, piece.sites), key=len)
     else:
-        sites = seed(readings, np.arange(job.time, min(job.time + STEPS, len(readings))))[0]
+        sites = seed(readings, job.time)[0]
         sites = _grow_both_ways(local, sites, piece.sites)
-    patch = polish(local, sites)
+    patch = polish(local, place(local, sites))
     path, fit = np.full_like(piece.path, FAR), np.zeros_like(piece.fit)
     path[times], fit[times] = patch.path, patch.fit
     return dataclasses.replace(patch, path=path, fit=fit)
@@ -80,25 +114,27 @@ def _draft(readings: Readings, piece: Piece, job: _Job) -> Piece:
 
 def _jobs(readings: Readings, piece: Piece) -> Iterator[_Job]:
     """Approach each troubled place from both sides, and seed in each long unexplained time."""
-    size = readings.span(20)
+    size, steps = readings.span(20), readings.effort.steps
     lost = np.flatnonzero(np.diff(piece.path == FAR, prepend=False, append=False)).reshape(-1, 2)
-    for site, weight in _trouble(piece, lost):
+    for site, weight in _trouble(readings, piece, lost):
         for back, share in ((4, 1), (10, 1 / 4)):
             left, right = piece.sites[: max(site - back + 1, 0)], piece.sites[site + back :][::-1]
             for side in (left, right):
                 if len(side) >= readings.span(12):
                     yield _Job(weight * share, side[-size:], site=site)
     for start, stop in lost[lost[:, 1] - lost[:, 0] > 150].tolist():
-        yield _Job((stop - start) / 3, piece.sites[:0], time=(start + stop) // 2 // STEPS * STEPS)
+        yield _Job((stop - start) / 3, piece.sites[:0], time=(start + stop) // 2 // steps * steps)
 
 
-def _trouble(piece: Piece, lost: np.ndarray) -> Iterator[tuple[int, float]]:
+def _trouble(readings: Readings, piece: Piece, lost: np.ndarray) -> Iterator[tuple[int, float]]:
     """Where the walk gets lost or doubtful sites explain it badly, and for how many steps."""
     size = len(piece.sites)
     places = np.clip(piece.path, 0, size - 1)
     misfit = (np.convolve(piece.fit, np.ones(8), "same") < _MISFIT) & (piece.path > FAR)
     doubtful = np.convolve(piece.support < _DOUBT, np.ones(9))[4:-4] > 0
     weights = np.bincount(places[misfit], minlength=size) * doubtful
+    if readings.jumps_often:  # jumps hide a wrong stretch, which then shows only as weak
+        weights += 2 * (piece.support < WEAK_SUPPORT)
     for neighbours in (lost[:, 0] - 1, lost[:, 1]):
         exists = (neighbours >= 0) & (neighbours < len(places))
         np.add.at(weights, places[neighbours[exists]], np.diff(lost)[exists, 0])

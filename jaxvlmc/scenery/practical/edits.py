@@ -8,7 +8,7 @@ import numpy as np
 
 CORE = 4
 """How many neighbouring sites are reviewed together."""
-MAX_GROWTH = 4
+MAX_GROWTH = 8
 """The most sites that one edit adds."""
 
 
@@ -65,13 +65,13 @@ def _edits_at(x: int, colours: list[int]) -> Iterator[tuple[int, list[int]]]:
         yield 1, [colour]
         yield 0, [colour]
         yield 0, [colour, x - 1]
-    for removed in (1, 2, 3, 4, 6):
+    for removed in (1, 2, 3, 4, 6, 8):
         yield removed, []
     yield 2, [x + 1, x]
-    yield 0, [x - 2, x - 1]
+    for depth in (1, 2, 3, 4):
+        yield 0, [*range(x - 2, x - 2 - depth, -1), *range(x - depth, x)]
     yield 0, [x - 1, x - 2, x - 1]
     yield 0, [x - 2, x - 2, x - 1]
     yield 0, [x - 3, x - 2, x - 1]
-    yield 0, [x - 2, x - 3, x - 2, x - 1]
     yield 0, [x - 1, x - 2, x - 2, x - 1]
     yield 0, [x - 4, x - 3, x - 2, x - 1]

@@ -5,20 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxvlmc.scenery.practical.locate import FAR, locate
-from jaxvlmc.scenery.practical.polish import Piece, polish
-from jaxvlmc.scenery.practical.readings import Readings
+from jaxvlmc.scenery.practical.locate import FAR, explain
+from jaxvlmc.scenery.practical.polish import Piece, polish, rebuild
+from jaxvlmc.scenery.practical.readings import GROWING, Readings
 from jaxvlmc.scenery.practical.strips import widen
 
 _MAX_OVERLAPS = 4
-_SEAM = 6  # sites reviewed again on each side of a splice or a cut
+_MAX_READINGS = 12_000  # that judge a loop
+_APART = 6  # the fewest sites between two loops that are removed together
 
 
 def splice(readings: Readings, piece: Piece, patch: Piece) -> Piece | None:
     """The most probable recombination of the two, if it is more probable than `piece`."""
     size, sites = len(piece.sites), np.append(piece.sites, patch.sites)
     inside = np.clip(piece.path, 0, size - 1)[piece.path > FAR]
-    worth = np.bincount(inside, piece.fit[piece.path > FAR], size) - readings.site_cost
+    worth = np.bincount(inside, piece.fit[piece.path > FAR], size) - readings.cost(piece.sites)
     recipes, affected = {piece.sites.tobytes(): np.arange(size)}, np.zeros(size, bool)
     for recipe in _recombinations(piece.sites, patch.sites, readings.span(8)):
         dropped = ~np.isin(np.arange(size), recipe)
@@ -28,12 +29,12 @@ def splice(readings: Readings, piece: Piece, patch: Piece) -> Piece | None:
     if len(recipes) == 1:
         return None
     relevant = (patch.path > FAR) | (piece.path > FAR) & affected.take(piece.path, mode="clip")
-    times = widen(np.flatnonzero(relevant), 48, len(readings))
+    times = widen(np.flatnonzero(relevant), 2 * readings.effort.overlap, len(readings))
     values = [_log_posterior(readings, sites[recipe], times) for recipe in recipes.values()]
     if max(values) < values[0] + 1:
         return None
     recipe = list(recipes.values())[int(np.argmax(values))]
-    return _rebuild(readings, sites, np.append(piece.support, patch.support), recipe)
+    return polish(readings, rebuild(readings, piece, patch.sites, recipe))
 
 
 def sever(readings: Readings, piece: Piece) -> Piece:
@@ -41,7 +42,7 @@ def sever(readings: Readings, piece: Piece) -> Piece:
     size, depth = len(piece.sites), readings.span(6)
     times = np.flatnonzero(piece.path > FAR)
     path = np.clip(piece.path[times], 0, size - 1)
-    breaks = (np.diff(times) > 200) | (np.abs(np.diff(path)) > 32)
+    breaks = readings.starts_among(times, 200)[1:] | (np.abs(np.diff(path)) > 32)
     passed = np.zeros(size, bool)
     for stay in np.split(path, np.flatnonzero(breaks) + 1) if len(path) else []:
         passed[stay.min() + depth : max(stay.max() + 1 - depth, 0)] = True
@@ -54,7 +55,7 @@ def sever(readings: Readings, piece: Piece) -> Piece:
     high = high + depth if high < size - 2 * depth else size
     if high - low == size:
         return piece
-    return _rebuild(readings, piece.sites, piece.support, np.arange(low, high))
+    return polish(readings, rebuild(readings, piece, piece.sites[:0], np.arange(low, high)))
 
 
 def remove_loops(readings: Readings, piece: Piece) -> Piece:
@@ -71,34 +72,25 @@ def remove_loops(readings: Readings, piece: Piece) -> Piece:
         if doubts[start + size + echo] > doubts[start]
         and np.array_equal(sites[start : start + echo], sites[start + size :][:echo])
         and (start == 0 or sites[start - 1] != sites[start + size - 1])
+        and not readings.budget.used(GROWING)
     ]
     kept = np.ones(len(sites), bool)
     for gain, start, stop in sorted(found, reverse=True):
-        if gain > 1 and kept[max(start - _SEAM, 0) : stop + _SEAM].all():
+        if gain > 1 and kept[max(start - _APART, 0) : stop + _APART].all():
             kept[start:stop] = False
-    return piece if kept.all() else _rebuild(readings, sites, piece.support, np.flatnonzero(kept))
+    return polish(readings, rebuild(readings, piece, sites[:0], np.flatnonzero(kept)))
 
 
 def _gain_of_deleting(readings: Readings, piece: Piece, start: int, stop: int) -> float:
     near = np.flatnonzero((piece.path >= start - 4) & (piece.path < stop + 8))
-    times = widen(near, 24, len(readings))
+    times = widen(near, readings.effort.overlap, len(readings))[:_MAX_READINGS]
     left, right = piece.sites[:start][-16:], piece.sites[stop:][:16]
     before = _log_posterior(readings, np.concatenate([left, piece.sites[start:stop], right]), times)
     return _log_posterior(readings, np.append(left, right), times) - before
 
 
 def _log_posterior(readings: Readings, sites: np.ndarray, times: np.ndarray) -> float:
-    return locate(readings, sites, times).fit.sum(dtype=float) - readings.site_cost * len(sites)
-
-
-def _rebuild(
-    readings: Readings, sites: np.ndarray, support: np.ndarray, recipe: np.ndarray
-) -> Piece:
-    """Polish `sites[recipe]` at its ends and wherever it skips."""
-    seams = np.flatnonzero(np.abs(np.diff(recipe, prepend=-2, append=-2)) != 1)
-    support = support[recipe]
-    support[widen(seams, _SEAM, len(recipe))] = np.nan
-    return polish(readings, sites[recipe], support)
+    return explain(readings, sites, times).sum(dtype=float) - readings.cost(sites).sum()
 
 
 def _recombinations(piece: np.ndarray, patch: np.ndarray, overlap: int) -> Iterator[np.ndarray]:

@@ -1,23 +1,20 @@
 """Place the walk on a piece of scenery, by drawing its path from the posterior.
 
-The hidden states are the piece's sites, a few wild sites at each end, and one state for
-everywhere else. The record is cut into overlapping lanes that run side by side: the filter
-forgets its start within a few dozen steps.
+The piece gets a few wild sites at each end. The record is cut into overlapping lanes that run side
+by side, since the filter soon forgets its start. On a long piece, a lane sees a band of sites.
 """
 
-import functools
 import math
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.base.replicate import map_ahead, num_threads
-from jaxvlmc.scenery.practical.readings import DEAD, MISSING, WILD, Readings
+from jaxvlmc.scenery.practical.filtering import FREE, START, States, exits, run_lanes
+from jaxvlmc.scenery.practical.readings import DEAD, WILD, Readings
+from jaxvlmc.scenery.practical.strips import widen
 
 FAR = -(2**14)
 """The position of a walk that is neither on the piece nor on the wild sites at its ends."""
@@ -25,9 +22,7 @@ MARGIN = 4
 """Wild sites at each end."""
 
 _MAX_THREADS = 4  # each holds the filter of all its lanes
-_FREE = -2  # no pin
-_RETURN = 0.01  # the chance per step of coming back to an end
-_SLIP = 1e-5  # the chance per step of losing the walk, or finding it, away from the ends
+_BAND = 128  # the states that a lane sees of a long piece
 
 
 class Placement(NamedTuple):
@@ -39,129 +34,105 @@ class Placement(NamedTuple):
     """Each reading's log-probability given the earlier ones, less that under the background."""
 
 
-def locate(
+def locate(readings: Readings, piece: np.ndarray, times: np.ndarray | None = None) -> Placement:
+    """Place the walk at the given times, by default all."""
+    if times is not None or not _banded(readings, piece):
+        return _place(readings, piece, np.arange(len(readings)) if times is None else times)
+    # A short probe in the middle of each lane finds its band. Lanes that leave it are done again.
+    length, (kept, size) = len(readings), _long_lanes(readings)
+    middles = np.minimum(np.arange(0, length, kept) + kept // 2, length - 1)
+    probes = np.clip(middles[:, None] + np.arange(size) - size // 2, 0, length - 1)
+    centres = locate(readings, piece, probes.ravel()).path[size // 2 :: size]
+    path, fit = _place(readings, piece, np.arange(length), centres=centres)
+    lost = np.logical_or.reduceat(path == FAR, np.arange(0, length, kept))
+    return _place_again(readings, piece, Placement(path, fit), np.repeat(lost, kept)[:length])
+
+
+def explain(
+    readings: Readings, piece: np.ndarray, times: np.ndarray, guess: np.ndarray | None = None
+) -> Float[np.ndarray, " times"]:
+    """The `fit` of `locate` alone, which is quicker, and more so with a guess of the path."""
+    if guess is None or not _banded(readings, piece):
+        return _place(readings, piece, times, draw=False).fit
+    edges = np.arange(0, len(guess), _long_lanes(readings)[0])
+    low = np.minimum.reduceat(np.where(guess > FAR, guess, len(piece)), edges)
+    centres = (low + np.maximum(np.maximum.reduceat(guess, edges), 0)) // 2
+    return _place(readings, piece, times, centres=centres, draw=False).fit
+
+
+def relocate(readings: Readings, piece: np.ndarray, old: Placement, stale: np.ndarray) -> Placement:
+    """Place the walk again where `stale` is true, or everywhere if that is less work."""
+    if _banded(readings, piece) and stale.mean() > 0.1 + 1.5 * _BAND / len(piece):
+        return locate(readings, piece)
+    return _place_again(readings, piece, old, stale)
+
+
+def _long_lanes(readings: Readings) -> tuple[int, int]:
+    """The steps that are kept of a lane over many sites, and those dropped at each end."""
+    overlap = max(readings.effort.overlap, 64)
+    return max(readings.effort.lane, 768) - 2 * overlap, overlap
+
+
+def _banded(readings: Readings, piece: np.ndarray) -> bool:
+    """Whether the piece is long, and a lane too short to leave its band often."""
+    return len(piece) > 2 * _BAND and readings.effort.lane < 1000 and len(readings) > 15_000
+
+
+def _place_again(
+    readings: Readings, piece: np.ndarray, old: Placement, stale: np.ndarray
+) -> Placement:
+    """Each stale stretch is widened, and pinned to the old path at both ends."""
+    times = widen(np.flatnonzero(stale), max(readings.effort.overlap // 4, 24), len(readings))
+    skips = np.diff(times, prepend=-2, append=len(readings) + 1) > 1
+    pinned = (skips[:-1] | skips[1:]) & ~stale[times]
+    pins = np.where(readings.starts_among(times), START, FREE)
+    pins[pinned] = np.maximum(old.path[times[pinned]] + MARGIN, -1)
+    path, fit, new = old.path.copy(), old.fit.copy(), _place(readings, piece, times, pins)
+    path[times], fit[times[~pinned]] = new.path, new.fit[~pinned]
+    return Placement(path, fit)
+
+
+def _place(
     readings: Readings,
     piece: np.ndarray,
-    times: np.ndarray | None = None,
-    known: np.ndarray | None = None,
+    times: np.ndarray,
+    pins: np.ndarray | None = None,
+    centres: np.ndarray | None = None,
+    draw: bool = True,
 ) -> Placement:
-    """Place the walk at the given times, by default all.
+    """Run the lanes in batches. With `centres`, lane i sees a band around `centres[i]`."""
+    if not len(times):
+        return Placement(np.zeros(0, int), np.zeros(0, np.float32))
+    pins = np.where(readings.starts_among(times), START, FREE) if pins is None else pins
+    sites = np.pad(piece.astype(np.int32), MARGIN, constant_values=WILD)
+    live = len(sites) if centres is None else _BAND
+    (kept, overlap), effort = _long_lanes(readings), readings.effort
+    unit = 2 ** math.ceil(math.log2(live)) // 4 if live > 512 else _BAND
+    size, lanes = unit * math.ceil(live / unit), 16
+    if live <= effort.window + 16:
+        kept, overlap, size = effort.lane - 2 * effort.overlap, effort.overlap, effort.window + 16
+        lanes = 64 if len(times) > 48 * kept and kept < 256 else 16
+    length, (leave, enter) = kept + 2 * overlap, exits(readings.step_probs, live, size)
+    shifts = np.zeros(1, np.int32) if centres is None else centres + MARGIN - _BAND // 2
+    shifts = np.clip(shifts, 0, len(sites) - live)
+    sites = np.pad(sites, (0, size - live), constant_values=DEAD)
+    grid = np.arange(length)[:, None] - overlap + kept * np.arange(lanes)
 
-    If `known` gives a position for each of them, the path keeps it on both sides of every skip.
-    """
-    times = np.arange(len(readings)) if times is None else times
-    series = [
-        (readings.colours[times], MISSING),
-        (readings.hit[times], 1),
-        (readings.miss[times], 1),
-    ]
-    if known is not None:
-        edges = (np.diff(times, prepend=-1) > 1) | (np.diff(times, append=len(readings)) > 1)
-        pins = np.where((known >= -MARGIN) & (known < len(piece) + MARGIN), known + MARGIN, -1)
-        series.append((np.where(edges, pins, _FREE).astype(np.int32), _FREE))
-    length, overlap = (256, 32) if len(piece) <= 56 else (768, 80)
-    lanes = 64 if len(piece) <= 56 and len(times) > 8000 else 16
-    kept, states = length - 2 * overlap, _states(readings, piece)
-    padded = [
-        np.pad(x, (overlap, kept * lanes + overlap), constant_values=fill) for x, fill in series
-    ]
-    grid = np.arange(length)[:, None] + kept * np.arange(lanes)
+    def run(batch: tuple[int, np.ndarray | None]) -> tuple[np.ndarray, np.ndarray]:
+        indices, uniforms = batch[0] + grid, batch[1]
+        shift = shifts.take(batch[0] // kept + np.arange(lanes), mode="clip")
+        states = States(sites[np.arange(size)[:, None] + shift], leave, enter)
+        marks = np.where(indices < len(times), pins.take(indices, mode="clip"), START)
+        data = *readings.emissions(times.take(indices, mode="clip")), marks.astype(np.int32)
+        fit, path = jax.device_get(run_lanes(states, readings.step_probs, data, uniforms))
+        path = np.full(fit.shape, -1) if path is None else path
+        path = np.where(path < 0, FAR, path + shift - MARGIN)
+        return path[overlap:-overlap].T.ravel(), fit[overlap:-overlap].T.ravel()
 
-    def draw(batch: tuple[int, np.ndarray]) -> list[np.ndarray]:
-        start, uniforms = batch
-        data = [x[start:][grid] for x in padded]
-        drawn = _draw_paths(states, readings.step_probs, uniforms, *data)
-        return [np.asarray(x)[overlap:-overlap].T.ravel() for x in drawn]
-
-    starts = range(0, max(len(times), 1), kept * lanes)
-    batches = ((start, readings.rng.random(grid.shape, np.float32)) for start in starts)
+    starts = range(0, len(times), kept * lanes)
+    per_step = 2000 + lanes * (size + 30) * (0.8 + len(readings.step_probs) / 15)
+    readings.budget.spend(len(starts) * (1e6 + length * per_step * (1 + draw)))
+    batches = ((x, readings.rng.random(grid.shape, np.float32) if draw else None) for x in starts)
     threads = min(num_threads(), len(starts), _MAX_THREADS)
-    parts = map_ahead(draw, batches, threads) if threads > 1 else map(draw, batches)
-    path, fit = (np.concatenate(x)[: len(times)] for x in zip(*parts, strict=True))
-    return Placement(np.where(path < 0, FAR, path - MARGIN), fit)
-
-
-class _States(NamedTuple):
-    """Sites padded to one of a few sizes, and the chance of leaving and of entering at each."""
-
-    sites: AnyArray
-    leave: AnyArray
-    enter: AnyArray
-
-
-def _states(readings: Readings, piece: np.ndarray) -> _States:
-    live = len(piece) + 2 * MARGIN
-    unit = 2 ** math.ceil(math.log2(live)) // 4 if live > 512 else 128
-    size = 40 if live <= 40 else 64 if live <= 64 else unit * math.ceil(live / unit)
-    sites = np.full(size, DEAD, np.int32)
-    sites[:live] = np.pad(piece, MARGIN, constant_values=WILD)
-    beyond = np.cumsum(readings.step_probs[:0:-1])[::-1][:live]
-    edge = np.pad(beyond, (0, live - len(beyond)))
-    edge = edge + edge[::-1]
-    leave, enter = edge + _SLIP, _RETURN * edge + _SLIP / live
-    return _States(sites, *(np.pad(x, (0, size - live)).astype(np.float32) for x in (leave, enter)))
-
-
-@jax.jit
-def _draw_paths(
-    states: _States,
-    step_probs: jax.Array,
-    uniforms: jax.Array,
-    colours: jax.Array,
-    hit: jax.Array,
-    miss: jax.Array,
-    pins: jax.Array | None = None,
-) -> tuple[jax.Array, jax.Array]:
-    """Filter forwards and sample backwards, in every lane. Off the sites, the path is -1."""
-    lanes = jnp.ones(colours.shape[1], jnp.float32)
-    start = (jnp.outer(states.enter + 1e-3 * (states.sites != DEAD), lanes), lanes)
-    advance = functools.partial(_advance, states, step_probs)
-    total, near, far, just_left = lax.scan(advance, start, (colours, hit, miss, pins))[1]
-    last = jnp.where(2 * far[-1] < total[-1], near[-1].argmax(axis=0), -1).astype(jnp.int32)
-    retreat = functools.partial(_retreat, states, step_probs)
-    path = lax.scan(retreat, last, (near, far, just_left, pins, uniforms), reverse=True)[1]
-    return path, jnp.log(jnp.roll(total, -1, axis=0))
-
-
-def _advance(states: _States, step_probs: jax.Array, carry: tuple, reading: tuple) -> tuple:
-    """Take in one reading, and put out the filter as it was before."""
-    (near, far), (colour, hit, miss, pin) = carry, reading
-    reach, size, sites = len(step_probs) - 1, len(near), states.sites[:, None]
-    sums = jnp.stack([jnp.ones_like(states.leave), states.leave])
-    on_sites, leaving = jnp.matmul(sums, near, precision="highest")
-    total, arriving = on_sites + far, leaving + far * (1 - states.enter.sum())
-    padded = jnp.pad(near, ((reach, reach), (0, 0)))
-    moved = step_probs[0] * near + states.enter[:, None] * far
-    for d in range(1, reach + 1):
-        moved += step_probs[d] * (padded[reach - d :][:size] + padded[reach + d :][:size])
-    fit = jnp.where(sites == colour, hit, jnp.where(sites >= 0, miss, sites == WILD))
-    new_near, new_far = moved * fit * (1 / total), arriving / total
-    if pin is not None:
-        new_near = jnp.where(pin == _FREE, new_near, jnp.arange(size)[:, None] == pin)
-        new_far = jnp.where(pin == _FREE, new_far, pin < 0)
-    return (new_near, new_far), (total, near, far, leaving / arriving)
-
-
-def _retreat(
-    states: _States, step_probs: jax.Array, position: jax.Array, past: tuple
-) -> tuple[jax.Array, jax.Array]:
-    """Draw the position one step earlier, given the filter at that time."""
-    near, far, just_left, pin, uniform = past
-    if pin is not None:
-        position = jnp.where(pin == _FREE, position, pin)
-    reach, (size, lanes) = len(step_probs) - 1, near.shape
-    moves = jnp.arange(-reach, reach + 1, dtype=jnp.int32)[:, None]
-    sources = position + moves
-    weights = near[jnp.clip(sources, 0, size - 1), jnp.arange(lanes)] * step_probs[jnp.abs(moves)]
-    totals = jnp.cumsum(jnp.where((sources >= 0) & (sources < size), weights, 0), axis=0)
-    rank = (totals <= uniform * (totals[-1] + far * states.enter[position])).sum(
-        axis=0, dtype=jnp.int32
-    )
-    from_site = jnp.where(rank > 2 * reach, -1, position + rank - reach)
-    leaves = (position < 0) & (uniform < just_left)
-    exits = lax.cond(
-        leaves.any(),
-        lambda: (near * states.leave[:, None]).argmax(axis=0).astype(jnp.int32),
-        lambda: position,
-    )
-    return jnp.where(position < 0, jnp.where(leaves, exits, -1), from_site), position
+    parts = map_ahead(run, batches, threads) if threads > 1 else map(run, batches)
+    return Placement(*(np.concatenate(x)[: len(times)] for x in zip(*parts, strict=True)))

@@ -22,9 +22,6 @@ RESTART, LEFT, RIGHT = -4, -5, -6
 BLOCK = 8
 """Steps between normalisations. Excerpts are padded to a multiple of it."""
 
-MAX_STEPS = 3072
-"""The longest lane that `score_all` reads."""
-
 _LANES, _BATCH = 2, 32
 _RETURN = 0.02  # the chance per step of coming back from far away
 _SLIP = 1e-6  # the chance of a move between any two sites
@@ -39,17 +36,24 @@ class Excerpts(NamedTuple):
     wild: np.ndarray | jax.Array
     num_blocks: np.ndarray | jax.Array
 
+    def work(self, num_words: int, num_sites: int) -> float:
+        """What it costs to score words on every lane, in the units of `Budget`."""
+        per_step = 1000 + self.symbols.shape[1] * num_words * num_sites * (0.5 + num_sites / 40)
+        return 5e5 + int(self.num_blocks) * BLOCK * per_step
+
 
 def excerpts(readings: Readings, lanes: list[np.ndarray], capacity: int) -> Excerpts:
     """Look up lanes of times and marks, each cut to `capacity`."""
     times = np.full((capacity, len(lanes)), RESTART)
     for index, lane in enumerate(lanes):
         times[: len(lane), index] = lane[:capacity]
-    marked, safe = times < 0, np.maximum(times, 0)
+    safe = np.maximum(times, 0)
+    times[(times >= 0) & readings.starts[safe]] = RESTART
+    marked, (colours, hit, miss) = times < 0, readings.emissions(safe)
     return Excerpts(
-        np.where(marked, times, readings.colours[safe]).astype(np.int32),
-        np.where(marked, np.float32(1), readings.hit[safe]),
-        np.where(marked, np.float32(0), readings.miss[safe]),
+        np.where(marked, times, colours).astype(np.int32),
+        np.where(marked, np.float32(1), hit),
+        np.where(marked, np.float32(0), miss),
         np.where(marked, np.float32(0), np.float32(readings.wild)),
         np.asarray(-(-min(max(map(len, lanes)), capacity) // BLOCK), np.int32),
     )
@@ -106,8 +110,9 @@ def score_all(
         batch = [jobs[min(start + lane, len(jobs) - 1)] for lane in range(_LANES)]
         shape = (_BATCH, words[0].shape[1])
         stacked = np.stack([np.resize(words[i][part], shape) for i, part in batch])
-        data = excerpts(readings, [lanes[i] for i, _ in batch], MAX_STEPS)
+        data = excerpts(readings, [lanes[i] for i, _ in batch], 4 * readings.effort.steps)
         values = np.asarray(score(transitions(readings, shape[1], open_ended=False), stacked, data))
+        readings.budget.spend(data.work(*shape))
         for (i, part), row in zip(batch, values, strict=True):
             scores[i][part] = row[: len(scores[i][part])]
     return scores
