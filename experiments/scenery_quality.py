@@ -47,7 +47,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "long": Setting(10**5),
     "misread": Setting(misread=0.05),
-    "jumps": Setting(eps=0.2, decay=0.6, law_given=True),
+    "long jumps": Setting(eps=0.2, decay=0.6, law_given=True),
     "two colours": Setting(10**5, eps=0.02, colours=(0.5, 0.5), law_given=True),
     "short": Setting(),
     "four records": Setting(2500, records=4),
@@ -134,7 +134,7 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     groups = runs.groupby("setting", sort=False)
     table = groups.agg(dict.fromkeys(means, "mean") | dict.fromkeys(sums, "sum"))
     table = table.assign(right_se=groups.right.sem(), most_seconds=groups.seconds.max())
-    return table.join(groups[["eps", "decay", "misread"]].std(), rsuffix="_sd").round(4)
+    return table.join(groups[["eps", "decay", "misread"]].std().add_suffix("_sd")).round(4)
 
 
 def draw(runs: pd.DataFrame) -> Figure:

@@ -30,7 +30,7 @@ MIN_LONGEST = 50
 MAX_READINGS = 10**7
 MAX_COLOURS = 64
 
-_WORK = 3.6e10  # the budget for 10^5 readings
+_WORK = 3.6e10  # the budget for up to 10^5 readings
 
 
 class UntrustedReconstruction(UserWarning):
@@ -129,7 +129,7 @@ def reconstruct(
         law, pmf, misread = None, host_pmf(_checked_steps(steps))[steps.reach :], misread or 0.0
     seed, scale = as_size("seed", seed), sum(map(len, records)) / 1e5
     with progress_bar("Reconstructing", 1, progress) as advance:
-        budget = Budget(_WORK * max(scale, 0.8) ** 0.75, _saturating(advance, 2e9 * scale**0.7))
+        budget = Budget(_WORK * max(scale, 1) ** 0.75, _saturating(advance, 2e9 * scale**0.7))
         readings = prepare(records, num_colours, pmf, misread, seed, budget)
         readings, piece, law = assemble(readings, law)
         advance(1)

@@ -11,6 +11,7 @@ from jaxvlmc.scenery import ExponentialTail, align, position_posterior, simulate
 from jaxvlmc.scenery.practical import strips
 from jaxvlmc.scenery.practical.doubts import doubts
 from jaxvlmc.scenery.practical.edits import rivals
+from jaxvlmc.scenery.practical.islands import attach
 from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
 from jaxvlmc.scenery.practical.law import Law, learn
 from jaxvlmc.scenery.practical.locate import FAR, explain, locate
@@ -168,6 +169,15 @@ def test_a_joint_that_the_walk_never_passes_is_cut(walk, readings):
     cut = sever(readings, placed(readings, np.append(walk.visited, foreign)))
     assert abs(len(cut.sites) - len(walk.visited)) < 6
     assert np.mean(cut.path == FAR) < 0.01
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_island_is_attached_at_the_right_end_and_the_right_way_round(walk, readings, order):
+    truth, middle = walk.visited, len(walk.visited) // 2
+    near, far = truth[: middle - 5], truth[middle + 5 :]
+    foreign = np.random.default_rng(1).integers(0, 5, 40, np.int32)
+    joined = attach(readings, placed(readings, near[::order]), [foreign, far[::-order]])
+    assert align(joined.sites, truth).right > 1 - 16 / len(truth)
 
 
 def test_a_loop_is_removed(walk, readings):

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
 from jaxvlmc.scenery.practical.grow import MAX_SITES, grow, seed
+from jaxvlmc.scenery.practical.islands import attach
 from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
 from jaxvlmc.scenery.practical.law import Law, learn
 from jaxvlmc.scenery.practical.locate import FAR, Placement, relocate
@@ -20,6 +21,7 @@ _PATIENCE = 12  # failed drafts allowed, besides one for every 50 sites
 _MISFIT = -7  # the log-likelihood ratio of 8 readings below which they are badly explained
 _DOUBT = 8  # the support below which a site may be to blame for that
 _NEARBY = 64  # a draft sees the readings made within this many sites of its place
+_ISLAND = 30  # a patch with more sites is kept, in case nothing else explains its readings
 _CLOSED = 0.05  # the weight of a reading beyond the ends, once the search is over
 
 
@@ -43,7 +45,7 @@ def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law 
         sites = max(sites, piece.sites[4:-4], key=len)
     piece = polish(readings, place(readings, _grow_both_ways(readings, sites, None)))
     readings, law = _adapt(readings, piece, law, 20_000)
-    piece = remove_loops(readings, _mend(readings, sever(readings, piece)))
+    piece = remove_loops(readings, _mend(readings, piece))
     readings, law = _adapt(readings, piece, law, 110_000)
     # A wild site would stand in for a true end site that was visited only once or twice.
     support = np.where(piece.support < 0, np.nan, piece.support)
@@ -70,19 +72,29 @@ def _adapt(
 
 
 def _mend(readings: Readings, piece: Piece) -> Piece:
-    """Splice in new drafts of the worst places, until too many have failed."""
-    tried, failures = set(), 0.0
+    """Splice in new drafts of the worst places, until too many have failed.
+
+    With frequent jumps, growth often cannot cross a thinly visited stretch. What was found beyond
+    it is then kept, and attached at the end.
+    """
+    islands, piece = [piece.sites], sever(readings, piece)
+    tried, failures, seeded = set(), 0.0, np.zeros(len(readings), bool)
     patience = _PATIENCE * (3 if readings.jumps_often else 1)
     while failures < patience + len(piece.sites) / 50 and not readings.budget.used(MENDING):
-        jobs = sorted(_jobs(readings, piece), key=lambda job: -job.weight)
-        job = next((job for job in jobs if (job.flank.tobytes(), job.time) not in tried), None)
-        if job is None:
+        jobs = (job for job in _jobs(readings, piece) if job.time < 0 or not seeded[job.time])
+        jobs = [job for job in jobs if (job.flank.tobytes(), job.time) not in tried]
+        if not jobs:
             break
+        job = max(jobs, key=lambda job: job.weight)
         tried.add((job.flank.tobytes(), job.time))
-        mended = splice(readings, piece, _draft(readings, piece, job))
+        patch = _draft(readings, piece, job)
+        mended = splice(readings, piece, patch)
+        if readings.jumps_often and len(patch.sites) > _ISLAND:
+            islands.append(patch.sites)
+            seeded |= patch.path > FAR
         piece = piece if mended is None else sever(readings, mended)
         failures += 1 if mended is None else 0.25
-    return piece
+    return attach(readings, piece, islands) if readings.jumps_often else piece
 
 
 def _grow_both_ways(
