@@ -52,7 +52,7 @@ SETTINGS = {
     "short": Setting(),
     "four records": Setting(2500, records=4),
     "unequal": Setting(colours=(0.4, 0.25, 0.15, 0.1, 0.1)),
-    "drift": Setting(2000, drift=0.1),
+    "drifting": Setting(2000, drift=0.1),
     "periodic": Setting(2000, period=60),
 }
 

@@ -43,7 +43,7 @@ def doubts(readings: Readings, piece: Piece, misread: float) -> tuple[str, ...]:
             mismatched > 1.5 * misread + 0.005
         ),
         "The walk drifts one way, but its step law is taken to be symmetric.": (
-            abs(moves.sum()) > 4 * math.sqrt(np.abs(moves).sum())
+            abs(moves.sum()) > 3 * math.sqrt(np.abs(moves).sum())
         ),
         f"A stretch of {repeat} sites occurs twice, so the walk's place is ambiguous.": (
             repeat > math.log(1000 * size**2, readings.variety)
