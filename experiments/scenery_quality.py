@@ -49,9 +49,6 @@ SETTINGS = {
     "misread": Setting(misread=0.05),
     "long jumps": Setting(eps=0.2, decay=0.6, law_given=True),
     "two colours": Setting(10**5, eps=0.02, colours=(0.5, 0.5), law_given=True),
-    "short": Setting(),
-    "four records": Setting(2500, records=4),
-    "unequal": Setting(colours=(0.4, 0.25, 0.15, 0.1, 0.1)),
     "drifting": Setting(2000, drift=0.1),
     "periodic": Setting(2000, period=60),
 }

@@ -19,7 +19,7 @@ def rtol(request):
 
 @pytest.fixture
 def optimised():
-    """The search runs a few kernels thousands of times, which repays compiling them in full."""
+    """For tests whose kernels run for so long that it pays to compile them in full."""
     before = jax.config.read("jax_disable_most_optimizations")
     jax.config.update("jax_disable_most_optimizations", False)
     yield

@@ -82,6 +82,7 @@ def test_the_posterior_is_calibrated(walk):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.parametrize("optimizer", [None, optax.adam(0.1)])
 def test_fitting_finds_the_step_law(walk, optimizer):
     fit = fit_steps(walk.record, walk.visited, optimizer)

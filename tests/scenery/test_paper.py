@@ -132,6 +132,7 @@ FIXED = [paper.Parameters(m) for m in (5, 6, 7, 8)]
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("optimised")
 @pytest.mark.parametrize(
     ("length", "sceneries", "methods", "rates"),
     [

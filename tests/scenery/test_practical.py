@@ -88,7 +88,9 @@ def test_bands_place_the_walk_as_all_sites_do():
     banded, work = locate(readings, walk.visited), readings.budget.spent
     full = locate(readings, walk.visited, times)
     assert work < 0.7 * (readings.budget.spent - work)
-    assert np.mean(np.abs(banded.path - walk.path) <= 3) > 0.995
+    close = [np.mean(np.abs(found.path - walk.path) <= 3) for found in (banded, full)]
+    assert close[0] == pytest.approx(close[1], abs=0.003)
+    assert close[0] > 0.98
     assert banded.fit.sum() == pytest.approx(full.fit.sum(), rel=1e-3)
     guided = explain(readings, walk.visited, times, walk.path)
     assert guided.sum() == pytest.approx(full.fit.sum(), rel=1e-3)

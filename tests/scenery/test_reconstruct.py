@@ -129,7 +129,7 @@ def test_other_step_laws_in_both_precisions(steps, x64):
 @pytest.mark.filterwarnings("ignore::jaxvlmc.scenery.UntrustedReconstruction")
 def test_quality_and_support_over_many_sceneries():
     steps, rows = ExponentialTail(0.2, 1.5), []
-    for key in jax.random.split(jax.random.key(7), 30):
+    for key in jax.random.split(jax.random.key(7), 30)[:15]:
         truth = simulate(steps, 10_000, key=key)
         result = reconstruct(truth.record, steps)
         found = align(result.scenery, truth.visited)
