@@ -178,7 +178,7 @@ def truncated(pmf: np.ndarray, reach: int) -> np.ndarray:
 
 
 def _forgiving(pmf: np.ndarray) -> np.ndarray:
-    needed = np.sum(np.cumsum(pmf[::-1]) > 4e-4) - 1
+    needed = int(np.sum(np.cumsum(pmf[::-1]) > 4e-4)) - 1
     probs = truncated(pmf, next((reach for reach in (3, 6, 12, 24) if reach >= needed), needed))
     probs[:4] = np.maximum(probs[:4], _STEP_FLOOR)
     return probs / (2 * probs.sum() - probs[0])
