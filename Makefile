@@ -8,13 +8,13 @@ demo: .venv/installed
 		--replicates 100 --method bic,noise-aware --max-depth 5 --seed 1
 
 test: .venv/installed-test
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-slow: .venv/installed-dev .venv/installed-docs
 	JAXVLMC_OPTIMIZE=1 $(BIN)/pytest -q -n auto -m slow
 
 test-colab: .venv/colab/installed
-	JAXVLMC_CHECK_SHAPES=1 .venv/colab/bin/pytest -q -n auto --dist loadfile
+	JAXVLMC_CHECK_SHAPES=1 .venv/colab/bin/pytest -q -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

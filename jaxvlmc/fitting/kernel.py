@@ -16,6 +16,7 @@ from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
 from jaxvlmc.estimators.information import covariance, standard_error
 from jaxvlmc.estimators.likelihood import half_deviance
+from jaxvlmc.machines.arithmetic import needs_logarithms
 from jaxvlmc.machines.observations import Observations
 from jaxvlmc.noise.contaminated import Contaminated
 
@@ -102,7 +103,18 @@ def fit_kernel(
         data = Observations.of(z, log_likelihoods, breaks, source.num_symbols)
     else:
         raise ValueError("log_likelihoods cannot be counted. Use the exact likelihood.")
-    return _fit(source, data, optimizer, parts, as_size("max_steps", max_steps, 1))
+    settings = (optimizer, parts, as_size("max_steps", max_steps, 1))
+    # Most fits never need logarithms, and compiling for both kinds of number takes far longer.
+    if isinstance(data, Observations) and not is_traced(source, data) and _is_plain(source):
+        fitted = _fit(source, data._replace(plain=True), *settings)
+        if (data.complete and isinstance(source, VLMC)) or _is_plain(fitted.model):
+            return fitted
+    return _fit(source, data, *settings)
+
+
+def _is_plain(source: Any) -> bool:
+    machine = source.filter.machine
+    return not is_traced(machine) and not needs_logarithms(machine.log_probs, machine.memory)
 
 
 def _check_parts(source: Any, parts: tuple[str, ...]) -> None:

@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 from jaxvlmc.base import logs
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.data.symbols import BREAK, MISSING
-from jaxvlmc.machines.arithmetic import CHOICES, Arithmetic, in_safe_arithmetic
+from jaxvlmc.machines.arithmetic import CHOICES, PROBABILITIES, Arithmetic, in_safe_arithmetic
 from jaxvlmc.machines.filter import Filter
 from jaxvlmc.machines.observations import Observations
 from jaxvlmc.machines.recursions import Evidence, backward, forward
@@ -27,7 +27,10 @@ MAX_MESSAGES = 2**34
 def log_prob(hidden: Filter, seen: Observations, belief: AnyArray) -> Float[jax.Array, ""]:
     """The log-probability of all the observations, starting from `belief`."""
     padded = seen.padded()
-    total = in_safe_arithmetic(hidden.machine, _log_prob, hidden, padded, belief)
+    if seen.plain:
+        total = jax.jit(_log_prob, static_argnums=0)(PROBABILITIES, hidden, padded, belief)
+    else:
+        total = in_safe_arithmetic(hidden.machine, _log_prob, hidden, padded, belief)
     return total if seen.offsets is None else total + seen.offsets.sum()
 
 

@@ -20,12 +20,14 @@ class Observations(NamedTuple):
         breaks: Where a record ends.
         offsets: For rows, what was subtracted from each.
         complete: Whether no symbol is missing, if that is known without tracing.
+        plain: Whether the caller takes on the check that `log_prob` needs no logarithms.
     """
 
     values: AnyArray
     breaks: AnyArray
     offsets: AnyArray | None = None
     complete: Any = None
+    plain: Any = None
 
     @classmethod
     def of(cls, z: Any, log_likelihoods: Any, breaks: Any, num_symbols: int) -> "Observations":

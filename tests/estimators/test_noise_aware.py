@@ -79,6 +79,7 @@ def test_clean_data_give_the_true_tree_and_no_claim_of_noise(chain):
             assert np.isnan(found.stats["eps"]) == (chain is not COMB3)
 
 
+@pytest.mark.slow
 def test_a_study_recovers_the_tree_where_bic_fails_and_its_intervals_cover():
     rules = {"aware": jv.NoiseAware("flip"), "bic": jv.BIC()}
     source = jv.Contaminated(COMB3, jv.Flip(0.1))
@@ -90,6 +91,7 @@ def test_a_study_recovers_the_tree_where_bic_fails_and_its_intervals_cover():
     assert 0.4 < stats["p_value"].mean() < 0.6
 
 
+@pytest.mark.slow
 def test_a_study_finds_the_inflated_symbol_by_its_label():
     source = jv.Contaminated(THREE, jv.ZeroInflation(0.2, symbol=2))
     sizes = {"length": 50_000, "replicates": 4, "max_depth": 2, "key": KEY}

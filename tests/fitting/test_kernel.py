@@ -81,6 +81,7 @@ def test_intervals_cover_the_truth_over_1000_replicates():
     assert (covered.mean(axis=0) <= 0.99).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("truth", "start", "part"),
     [
@@ -103,6 +104,7 @@ def test_each_part_is_recovered_from_the_exact_law_and_the_rest_is_untouched(tru
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), trained.model, expected)
 
 
+@pytest.mark.slow
 def test_forbidden_transitions_stay_at_zero():
     z = jv.Contaminated(NO_11, jv.Flip(0.1)).sample(5000, key=KEY)
     start = jv.Contaminated(jv.VLMC(NO_11.tree, [[0.5, 0.5], [1, 0]]), jv.Flip(0.1))
@@ -113,6 +115,7 @@ def test_forbidden_transitions_stay_at_zero():
     assert trained.model.chain.probs[0, 1] == pytest.approx(0.4, abs=0.04)
 
 
+@pytest.mark.slow
 def test_failures_are_statuses():
     z = jnp.array([[0, 1, 1, 0, 0, 0] * 50, [0, 1, 0, 1, 0, 1] * 50])
     trained = jax.vmap(lambda z: jv.fit_kernel(NO_11, z, optax.sgd(1e-3), max_steps=3))(z)
@@ -127,6 +130,7 @@ def test_eps_of_an_independent_source_has_no_standard_error():
     assert trained.standard_errors["eps"] > 0.5
 
 
+@pytest.mark.slow
 def test_a_network_that_maps_covariates_to_a_kernel_trains_through_the_noise():
     tree, noise = jv.ContextTree(["0", "1"]), jv.Flip(0.1)
     covariates = jnp.linspace(-1, 1, 64)[:, None]

@@ -55,6 +55,7 @@ def test_a_saved_fit_keeps_its_noise(found, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_noisy_fit_resamples_through_its_noise():
     table = fit(NOISY.sample(100_000, key=KEY), 0.1).bootstrap(4, key=KEY)
     assert (table.query("fitted == 'inner'").split == 1).all()

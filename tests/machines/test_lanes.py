@@ -77,12 +77,12 @@ def test_a_million_symbols_take_at_most_10000_steps(m, height):
     assert steps(jax.make_jaxpr(lambda z: calls["likelihood"](z))(z).jaxpr) >= 10**6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("chain", "length"),
     [
-        (COMB3, 5000),
-        pytest.param(NO_11, 5000, marks=pytest.mark.slow),
-        pytest.param(COMB3, 10**6, marks=pytest.mark.slow),
+        (NO_11, 5000),
+        (COMB3, 10**6),
     ],
 )
 def test_lanes_agree_with_steps_in_turn(chain, length):

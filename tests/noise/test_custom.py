@@ -94,6 +94,7 @@ def test_a_rectangular_channel_has_its_own_labels():
         jv.study(source, jv.BIC(), length=9, replicates=1, max_depth=3, key=KEY)
 
 
+@pytest.mark.slow
 def test_a_users_noise_is_studied_and_trained():
     source = jv.Contaminated(COMB3, Leak(0.05))
     result = jv.study(source, jv.BIC(), length=4000, replicates=40, max_depth=3, key=KEY)

@@ -33,6 +33,7 @@ def test_a_free_kernel_nearly_attains_the_bound(tree, noise, least):
     assert least <= found.ratio == found.ratios.max() <= 1
 
 
+@pytest.mark.slow
 def test_with_a_least_separation_it_matches_a_grid_of_kernels():
     noise, best = jv.ZeroInflation(0.01), 0
     for p in np.arange(0.05, 0.85, 0.05):
