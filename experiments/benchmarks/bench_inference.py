@@ -3,7 +3,9 @@
 import argparse
 import functools
 import importlib.util
+import runpy
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -26,7 +28,7 @@ def full_chain(m: int, depth: int, spread: float = 0.5) -> jv.VLMC:
 
 
 def lengths() -> None:
-    source, sizes = jv.Contaminated(BINARY, jv.Flip(0.1)), (10**5, 10**6, 4 * 10**6)
+    source, sizes = jv.Contaminated(BINARY, jv.Flip(0.1)), (10**5, 4 * 10**5, 16 * 10**5)
     slope = jax.jit(jax.grad(lambda eps, z: jv.Contaminated(BINARY, jv.Flip(eps)).log_prob(z)))
     jobs = {
         "sample": lambda z: source.sample(len(z), key=KEY),
@@ -54,9 +56,9 @@ def dense_scan(initial: Any, matrix: Any, log_likelihoods: Any) -> Any:
 
 def beside_a_dense_filter(length: int = 10**6) -> None:
     name, peer = "a dense scan", dense_scan
-    if importlib.util.find_spec("dynamax"):
-        from dynamax.hidden_markov_model.inference import hmm_filter
-
+    if package := importlib.util.find_spec("dynamax"):  # this file alone needs no TensorFlow
+        path = Path(package.origin).parent / "hidden_markov_model" / "inference.py"
+        hmm_filter = runpy.run_path(str(path))["hmm_filter"]
         name, peer = "dynamax", lambda *model: hmm_filter(*model).marginal_loglik
     print(f"log_prob of {length:,} symbols behind flips: ours, {name}, and the ratio")
     for chain in (BINARY, full_chain(2, 3), full_chain(4, 2), full_chain(2, 6), full_chain(4, 3)):

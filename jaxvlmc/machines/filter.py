@@ -16,7 +16,7 @@ from jaxvlmc.data.symbols import BREAK, as_symbols
 from jaxvlmc.machines.arithmetic import LOGARITHMS, Arithmetic, in_safe_arithmetic
 from jaxvlmc.machines.machine import Machine
 from jaxvlmc.machines.observations import Observations
-from jaxvlmc.machines.recursions import Evidence, advance, forward
+from jaxvlmc.machines.recursions import Evidence, advance, forward, scaled_rows
 
 
 class Filter(Module):
@@ -123,15 +123,16 @@ class Filter(Module):
         return _einsum("sv,sw->vw", before, after).reshape((m,) * length)
 
     def evidence(self, seen: Observations) -> Evidence:
-        """Observations as rows over the hidden symbols. One outside the alphabet gives NaN."""
+        """Observations as rows over the hidden symbols."""
         table = jnp.asarray(self.log_emission)
 
-        def look_up(z: jax.Array) -> jax.Array:
-            rows = table.T.at[jnp.maximum(z, 0)].get(mode="fill", fill_value=np.nan)
-            return jnp.where(z[:, None] < 0, 0, rows)
+        def look_up(numbers: Arithmetic, z: jax.Array) -> tuple[jax.Array, jax.Array]:
+            rows, tops = scaled_rows(numbers, jnp.pad(table.T, ((1, 0), (0, 0))))
+            codes = jnp.maximum(z + 1, 0)
+            return rows.take(codes, axis=0, mode="clip"), tops.take(codes, mode="clip")
 
-        def mix(rows: jax.Array) -> Any:
-            return logs.total(table, rows[:, None], axis=2)
+        def mix(numbers: Arithmetic, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
+            return scaled_rows(numbers, jnp.asarray(logs.total(table, rows[:, None], axis=2)))
 
         read = look_up if seen.are_symbols else mix
         return Evidence(read, jnp.asarray(seen.values), jnp.asarray(seen.breaks))
@@ -140,16 +141,22 @@ class Filter(Module):
 @jax.jit
 def _step(filter: Filter, belief: jax.Array, seen: Observations) -> tuple[jax.Array, jax.Array]:
     read, data, (is_break,) = filter.evidence(seen)
-    after, log_prob = advance(LOGARITHMS, filter.machine, belief, read(data)[0])
-    log_prob = jnp.where(data[0] < 0, 0, log_prob) if seen.are_symbols else log_prob
-    offset = 0 if seen.offsets is None else seen.offsets[0]
-    return jnp.where(is_break, filter.machine.log_initial, after), log_prob + offset
+    (row,), (top,) = read(LOGARITHMS, data)
+    if seen.are_symbols:
+        row = jnp.where(data[0] < filter.num_symbols, row, np.nan)
+    after, log_prob = advance(LOGARITHMS, filter.machine, belief, row)
+    if seen.offsets is None:
+        log_prob = jnp.where(data[0] < 0, 0, log_prob + top)
+    else:
+        log_prob += top + seen.offsets[0]
+    return jnp.where(is_break, filter.machine.log_initial, after), log_prob
 
 
 def _after(numbers: Arithmetic, filter: Filter, seen: Observations, last: Any) -> jax.Array:
     """The padding moves to the front, where it changes nothing."""
     seen = jax.tree.map(lambda leaf: jnp.roll(leaf, seen.length - 1 - last), seen)
-    return forward(numbers, filter.machine, filter.machine.log_initial, filter.evidence(seen))[2]
+    belief = forward(numbers, filter.machine, filter.machine.log_initial, filter.evidence(seen))[2]
+    return jnp.where((seen.values < filter.num_symbols).all(), belief, np.nan)
 
 
 def _einsum(formula: str, *operands: AnyArray) -> AnyArray:

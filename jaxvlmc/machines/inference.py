@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxvlmc.base import logs
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.data.symbols import BREAK, MISSING
 from jaxvlmc.machines.arithmetic import CHOICES, PROBABILITIES, Arithmetic, in_safe_arithmetic
@@ -116,8 +115,9 @@ def _marks(
     machine, (read, data, breaks) = hidden.machine, hidden.evidence(seen)
 
     def run(weights: jax.Array) -> jax.Array:
-        def weighted(part: Any) -> Any:
-            return logs.times(read(part[0]), part[1][:, hidden.clean_symbol])
+        def weighted(numbers: Arithmetic, part: Any) -> tuple[jax.Array, jax.Array]:
+            rows, tops = read(numbers, part[0])
+            return numbers.divide(rows, numbers.from_log(-part[1])[:, hidden.clean_symbol]), tops
 
         evidence = Evidence(weighted, (data, weights), breaks)
         return backward(numbers, machine, machine.log_initial, evidence, key=key)

@@ -19,23 +19,24 @@ from jaxtyping import Bool, Float
 from jaxvlmc.base import logs
 from jaxvlmc.base.branch import branch
 from jaxvlmc.base.checks import AnyArray
-from jaxvlmc.base.scan import STRETCH, scan
+from jaxvlmc.base.scan import scan
 from jaxvlmc.machines.arithmetic import Arithmetic
 from jaxvlmc.machines.machine import Machine
 
 _MAX_LANE_CELLS = 2**23  # lanes times states squared
 _FEWEST_LANES = 64
+_STRETCH = 64
 
 _checkpoint = jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
 
 
 class Evidence(NamedTuple):
-    """`read(data[a:b])[t, h]` is the log-likelihood of the machine's symbol h at time a + t.
+    """`read(numbers, data[a:b])` gives the `scaled_rows` of the machine's symbols at those times.
 
     Rows are made a stretch at a time, and never all stored. Those at breaks are ignored.
     """
 
-    read: Callable[[Any], jax.Array]
+    read: Callable[[Arithmetic, Any], tuple[jax.Array, jax.Array]]
     data: Any
     breaks: Bool[jax.Array, " time"]
 
@@ -46,6 +47,12 @@ class _Times(NamedTuple):
     restarts: jax.Array
     """Whether a break comes just before."""
     noise: jax.Array | None = None
+
+
+def scaled_rows(numbers: Arithmetic, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """From log-likelihoods: each row divided by its largest entry, and the logarithms of those."""
+    tops = lax.stop_gradient(rows.max(axis=1))
+    return numbers.from_log(logs.divide(rows, tops[:, None])), tops
 
 
 def count_lanes(length: int, states: int) -> int:
@@ -137,7 +144,7 @@ def advance(
 def _arrange(evidence: Evidence, lanes: int, noise: jax.Array | None = None) -> _Times:
     """Axes for the lane, the stretch and the step, with breaks as padding."""
     length = len(evidence.breaks)
-    stretches = -(-length // (lanes * STRETCH))
+    stretches = -(-length // (lanes * (_STRETCH if lanes > 1 else 2 * _STRETCH)))
     steps = -(-length // (lanes * stretches))
 
     def cut(leaf: jax.Array, fill: Any = 0) -> jax.Array:
@@ -148,13 +155,6 @@ def _arrange(evidence: Evidence, lanes: int, noise: jax.Array | None = None) -> 
     restarts = jnp.pad(evidence.breaks[:-1], (1, 0))
     data, restarts, noise = jax.tree.map(cut, (evidence.data, restarts, noise))
     return _Times(data, cut(evidence.breaks, True), restarts, noise)
-
-
-def _rows(numbers: Arithmetic, read: Callable[[Any], jax.Array], times: _Times) -> tuple[Any, Any]:
-    """A stretch of rows, each divided by its largest entry, and the logarithms of those."""
-    rows = jnp.where(times.breaks[:, None], 0, read(times.data))
-    tops = lax.stop_gradient(rows.max(axis=1))
-    return numbers.from_log(logs.divide(rows, tops[:, None])), tops
 
 
 def _rescale(numbers: Arithmetic, values: jax.Array, anchor: bool) -> tuple[jax.Array, jax.Array]:
@@ -188,7 +188,7 @@ def _identity(numbers: Arithmetic, like: AnyArray) -> jax.Array:
 def _sweep_back(
     numbers: Arithmetic,
     machine: Machine,
-    read: Callable[[Any], jax.Array],
+    read: Callable[..., Any],
     anchor: bool,
     future: jax.Array,
     times: _Times,
@@ -207,11 +207,11 @@ def _sweep_back(
         return _rescale(numbers, earlier, False)
 
     def stretch(future: jax.Array, times: _Times) -> tuple[jax.Array, jax.Array]:
-        rows, tops = _rows(numbers, read, times)
+        rows, tops = read(numbers, times.data)
         items = (rows, times.breaks, times.restarts & ~times.breaks, times.noise)
         lean = _checkpoint(step) if future.ndim > 1 else step
         future, scales = lax.scan(lean, future, items, reverse=True)
-        scale = (numbers.to_log(scales) + tops).sum()
+        scale = (numbers.to_log(scales) + jnp.where(times.breaks, 0, tops)).sum()
         future, drift = _anchor(numbers, future) if anchor else (future, 0)
         return future, scale + drift
 
@@ -223,7 +223,7 @@ def _sweep_back(
 def _sweep_forward(
     numbers: Arithmetic,
     machine: Machine,
-    read: Callable[[Any], jax.Array],
+    read: Callable[..., Any],
     belief: jax.Array,
     times: _Times,
 ) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
@@ -236,7 +236,7 @@ def _sweep_forward(
         return jnp.where(is_break, belief, after), (belief, prob)
 
     def stretch(belief: jax.Array, times: _Times) -> tuple[jax.Array, Any]:
-        rows, tops = _rows(numbers, read, times)
+        rows, tops = read(numbers, times.data)
         belief, (beliefs, probs) = lax.scan(step, belief, (rows, times.breaks, times.restarts))
         laws = jnp.matmul(numbers.to_plain(beliefs), machine.probs, precision="highest")
         return belief, (laws, jnp.where(times.breaks, 0, numbers.to_log(probs) + tops))
