@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib.metadata import version
 from pathlib import Path
@@ -17,6 +18,8 @@ if not os.environ.get("JAXVLMC_OPTIMIZE"):
     os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
     if version("jaxlib").startswith("0.10."):  # later versions refuse the flag
         os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false " + ONE_THREAD)
+
+gc.set_threshold(100_000)  # tracing makes millions of short-lived objects
 
 # With this, every annotated shape in the package is checked on every call.
 if os.environ.get("JAXVLMC_CHECK_SHAPES"):

@@ -53,6 +53,7 @@ def test_sampling_counting_and_scoring():
     assert scatter_types(lowered(COMB3.log_prob, Z)) == {"i32"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fn",
     [

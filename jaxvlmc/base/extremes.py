@@ -1,5 +1,7 @@
 """A maximum that is safe to differentiate."""
 
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 
@@ -12,5 +14,5 @@ def largest(values: AnyArray) -> AnyArray:
     JAX's derivative of `max` tests for equality. It is NaN if XLA computes the values twice, and
     rounds them in two ways.
     """
-    xp = jnp if is_traced(values) else np
+    xp: Any = jnp if is_traced(values) else np
     return xp.take_along_axis(values, values.argmax(axis=-1, keepdims=True), -1)[..., 0]

@@ -163,7 +163,9 @@ def check_depth(num_symbols: int, max_depth: Any) -> int:
     return max_depth
 
 
-def count(x: Any, num_symbols: int, max_depth: int, *, sparse: bool | None = None) -> Any:
+def count(
+    x: Any, num_symbols: int, max_depth: int, *, sparse: bool | None = None
+) -> Counts | SparseCounts:
     """Count which symbol follows each context of up to `max_depth` symbols (equation 2.4).
 
     No context crosses a break or a missing symbol. A symbol outside the alphabet raises; under a

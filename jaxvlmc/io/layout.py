@@ -197,7 +197,10 @@ def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[
     tallies = [j for j in roles if roles[j] is None and _TALLY.search(normalize(table.names[j]))]
     unclear = len(named) > 1 or (tallies and not named and options.column is None)
     name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
-    body = (has_id and split != NONE) or _BODY.search(normalize(" ".join(table.names)))
+    tally = named and named[0] == len(table.names) - 1 and not _fractions(table, named[0])
+    body = (has_id and split != NONE and not tally) or _BODY.search(
+        normalize(" ".join(table.names))
+    )
     if unclear or ("weight" in name and body) or (name == "n" and has_id):  # n may be a length
         raise ValueError(
             f"{table.listed(named or tallies)} could say how often each record occurred, or be a "

@@ -28,13 +28,13 @@ class Filter(Module):
     Attributes:
         machine: Behind a channel, the chain's own. Behind a noise with memory, the product with
             the noise's, whose symbol `x * k + y` is the pair (x, y).
-        log_emission: The logarithms of `emission`.
+        log_emission: The logarithms of `emission`, or None if each symbol is seen as it is.
         clean_symbol: The symbol of the uncontaminated chain that each hidden symbol stands for.
         num_clean: The number of those symbols.
     """
 
     machine: Machine
-    log_emission: Float[AnyArray, "hidden symbols"]
+    log_emission: Float[AnyArray, "hidden symbols"] | None
     clean_symbol: Int[AnyArray, " hidden"]
     num_clean: int = eqx.field(static=True)
 
@@ -42,8 +42,7 @@ class Filter(Module):
     def noiseless(cls, machine: Machine) -> "Filter":
         """The machine observed as it is."""
         size = machine.num_symbols
-        check_table(size**2, f"A filter on {size:,} symbols", "Use fewer symbols.")
-        return cls(machine, logs.log(np.eye(size)), np.arange(size, dtype=np.int32), size)
+        return cls(machine, None, np.arange(size, dtype=np.int32), size)
 
     def through(self, emission: AnyArray, drivers: Sequence["Filter"] = ()) -> "Filter":
         """This process seen through `emission[y, ..., x, z]`, where each driver supplies a y."""
@@ -66,11 +65,11 @@ class Filter(Module):
     @property
     def emission(self) -> Float[AnyArray, "hidden symbols"]:
         """The law of the observed symbol for each hidden symbol."""
-        return logs.exp(self.log_emission)
+        return np.eye(self.num_clean) if self.log_emission is None else logs.exp(self.log_emission)
 
     @property
     def num_symbols(self) -> int:
-        return self.log_emission.shape[1]
+        return self.num_clean if self.log_emission is None else self.log_emission.shape[1]
 
     def init(self, past: Any = None) -> Float[jax.Array, " states"]:
         """The belief before the first symbol, or after the observed `past`."""
@@ -95,8 +94,12 @@ class Filter(Module):
 
     def predict(self, belief: Float[jax.Array, " states"]) -> Float[jax.Array, " symbols"]:
         """The law of the next observed symbol."""
-        law = logs.exp(belief)
-        return jnp.asarray(_einsum("s,sh,hz->z", law, self.machine.probs, self.emission))
+        law = _einsum("s,sh->h", logs.exp(belief), self.machine.probs)
+        return jnp.asarray(self.observed("h,hz->z", law))
+
+    def observed(self, formula: str, hidden: AnyArray) -> AnyArray:
+        """`einsum` of a table with the emission, whose result has z in the place of h."""
+        return hidden if self.log_emission is None else _einsum(formula, hidden, self.emission)
 
     def block_law(self, length: int) -> Float[AnyArray, "..."]:
         """The law of the first `length` observed symbols, one axis per symbol, oldest first.
@@ -110,29 +113,33 @@ class Filter(Module):
             f"The law of words of length {length}",
             "Lower the length.",
         )
-        xp, emission = jnp if is_traced(self) else np, self.emission
+        xp = jnp if is_traced(self) else np
         next_state, probs = xp.asarray(machine.next_state), xp.asarray(machine.probs)
         before = xp.asarray(machine.initial)[:, None]  # P(word, then state)
         for _ in range(length // 2):
-            flow = _einsum("sw,sh,hz->shwz", before, probs, emission)
+            flow = _einsum("sw,sh,hz->shwz", before, probs, self.emission)
             before = _sum_into(next_state, flow).reshape(machine.num_states, -1)
         after = xp.ones((machine.num_states, 1))  # P(word | state)
         for _ in range(length - length // 2):
-            after = _einsum("shw,hz->szw", probs[:, :, None] * after[next_state], emission)
+            after = self.observed("shw,hz->szw", probs[:, :, None] * after[next_state])
             after = after.reshape(machine.num_states, -1)
         return _einsum("sv,sw->vw", before, after).reshape((m,) * length)
 
     def evidence(self, seen: Observations) -> Evidence:
         """Observations as rows over the hidden symbols."""
-        table = jnp.asarray(self.log_emission)
+        table = None if self.log_emission is None else jnp.asarray(self.log_emission)
 
         def look_up(numbers: Arithmetic, z: jax.Array) -> tuple[jax.Array, jax.Array]:
+            if table is None:
+                allowed = (z[:, None] < 0) | (z[:, None] == np.arange(self.num_symbols))
+                return numbers.from_log(jnp.where(allowed, 0.0, -np.inf)), jnp.zeros(len(z))
             rows, tops = scaled_rows(numbers, jnp.pad(table.T, ((1, 0), (0, 0))))
             codes = jnp.maximum(z + 1, 0)
             return rows.take(codes, axis=0, mode="clip"), tops.take(codes, mode="clip")
 
         def mix(numbers: Arithmetic, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
-            return scaled_rows(numbers, jnp.asarray(logs.total(table, rows[:, None], axis=2)))
+            mixed = rows if table is None else logs.total(table, rows[:, None], axis=2)
+            return scaled_rows(numbers, jnp.asarray(mixed))
 
         read = look_up if seen.are_symbols else mix
         return Evidence(read, jnp.asarray(seen.values), jnp.asarray(seen.breaks))

@@ -82,9 +82,10 @@ def _check_possible(total: jax.Array, hidden: Filter, seen: Observations) -> Non
 
 def _is_valid(hidden: Filter, seen: Observations) -> jax.Array:
     """Whether the input is fit to score. A NaN in the recursion itself could meet a zero."""
-    tables = jnp.isnan(hidden.machine.log_probs).any() | jnp.isnan(hidden.log_emission).any()
+    tables = jax.tree.leaves((hidden.machine.log_probs, hidden.log_emission))
+    broken = jnp.array([jnp.isnan(table).any() for table in tables]).any()
     bound = hidden.num_symbols if seen.are_symbols else np.inf
-    return ~tables & (seen.values < bound).all()
+    return ~broken & (seen.values < bound).all()
 
 
 def _log_prob(numbers: Arithmetic, hidden: Filter, seen: Observations, belief: Any) -> jax.Array:
@@ -102,7 +103,7 @@ def _predictions(
     numbers: Arithmetic, hidden: Filter, seen: Observations, belief: Any
 ) -> tuple[jax.Array, jax.Array]:
     laws, terms, _ = forward(numbers, hidden.machine, belief, hidden.evidence(seen))
-    laws = jnp.matmul(laws, hidden.emission, precision="highest")
+    laws = hidden.observed("th,hz->tz", laws)
     terms = jnp.where(seen.values == MISSING, 0, terms) if seen.are_symbols else terms
     valid = _is_valid(hidden, seen)
     return jnp.where(valid, laws, np.nan), jnp.where(valid, terms, np.nan)

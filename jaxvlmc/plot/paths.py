@@ -1,15 +1,18 @@
 """The criteria along a pruning path."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from jaxvlmc.plot.canvas import COLOURS, axes_or_new, legend, plain_frame
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _COLUMNS = ("cutoff", "contexts", "aic", "bic")
 
 
-def pruning_path(path: Any, *, ax: Any = None) -> Any:
+def pruning_path(path: Any, *, ax: Any = None) -> "Figure":
     """Draw the table that `jaxvlmc.pruning_path` gives, and return the matplotlib figure.
 
     Each tree's AIC and BIC are drawn against its size, less their least values, so that the

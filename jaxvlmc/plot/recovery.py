@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,13 +16,16 @@ from jaxvlmc.plot.canvas import (
     shorten,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _AXES = {"length": "sample length", "eps": "noise level ε", "delta": "threshold δ"}
 _NAMES = {"method": "{}", "length": "n = {:,}", "eps": "ε = {:g}", "delta": "δ = {:g}"}
 _TIE_BREAKERS = {"source": "source {}", "estimator": "estimator {}"}
 _MOST_CURVES, _MOST_PANELS = 40, 24
 
 
-def recovery_curves(result: Any, x: str | None = None, *, ax: Any = None) -> Any:
+def recovery_curves(result: Any, x: str | None = None, *, ax: Any = None) -> "Figure":
     """Draw the rate of recovery with its exact 95% band, and return the matplotlib figure.
 
     Args:
@@ -57,7 +60,9 @@ def recovery_curves(result: Any, x: str | None = None, *, ax: Any = None) -> Any
     return ax.figure
 
 
-def recovery_map(result: Any, x: str | None = None, y: str | None = None, *, ax: Any = None) -> Any:
+def recovery_map(
+    result: Any, x: str | None = None, y: str | None = None, *, ax: Any = None
+) -> "Figure":
     """Draw the rate of recovery over two settings, and return the matplotlib figure.
 
     Args:

@@ -1,6 +1,6 @@
 """Pictures of a walk over a scenery, and of a reconstruction beside the truth."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,11 +10,14 @@ from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
 from jaxvlmc.scenery.reconstruction import Reconstruction
 from jaxvlmc.scenery.walks import Simulation
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MAX_POINTS = 20_000
 _MAX_SUPPORT = 12.0
 
 
-def reconstruction(result: Reconstruction, truth: Any = None) -> Any:
+def reconstruction(result: Reconstruction, truth: Any = None) -> "Figure":
     """A matplotlib figure of the scenery over its support, lined up under `truth` if it is given.
 
     Crosses mark the wrong sites. A white gap in one row is a site that only the other has.
@@ -44,7 +47,7 @@ def reconstruction(result: Reconstruction, truth: Any = None) -> Any:
     return figure
 
 
-def walk(simulation: Simulation) -> Any:
+def walk(simulation: Simulation) -> "Figure":
     """A matplotlib figure of the walk's site against time, coloured by what it read."""
     visited, path = simulation.visited, np.asarray(simulation.path)
     record, low = np.asarray(simulation.record), path.min()

@@ -1,7 +1,7 @@
 """A context tree, with the law of the next symbol beside each context."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.plot.canvas import COLOURS, LITERAL, axes_or_new, legend, shorten
 from jaxvlmc.trees.nodes import Word, proper_suffixes
 from jaxvlmc.trees.tree import ContextTree
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Horizontal positions are in inches, and vertical ones in rows.
 _ROW, _LEVEL, _BRANCHES, _BAR, _CHARACTER = 0.26, 0.5, 4.0, 3.0, 0.076
@@ -28,7 +31,7 @@ class _Segment(NamedTuple):
     symbols: list[str]
 
 
-def tree(model: Any, *, max_contexts: int = 50, ax: Any = None) -> Any:
+def tree(model: Any, *, max_contexts: int = 50, ax: Any = None) -> "Figure":
     """Draw a `Fit`, a `VLMC` or a `ContextTree`, and return the matplotlib figure.
 
     The root is at the left, and each step to the right adds an older symbol. A context is written

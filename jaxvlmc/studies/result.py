@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from jaxvlmc.trees.tree import ContextTree
 
 if TYPE_CHECKING:
     import pandas
+
+PerCell: TypeAlias = np.ndarray | dict[str, np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -46,26 +48,26 @@ class StudyResult:
     versions: dict[str, str]
 
     @property
-    def recovered(self) -> Any:
+    def recovered(self) -> PerCell:
         """Whether each replicate found the true tree."""
         return self._gather(lambda cell: cell.recovered)
 
     @property
-    def overestimated(self) -> Any:
+    def overestimated(self) -> PerCell:
         """Whether each replicate split a node that the truth does not."""
         return self._gather(lambda cell: cell.overestimated)
 
     @property
-    def underestimated(self) -> Any:
+    def underestimated(self) -> PerCell:
         """Whether each replicate missed a split of the truth."""
         return self._gather(lambda cell: cell.underestimated)
 
     @property
-    def num_contexts(self) -> Any:
+    def num_contexts(self) -> PerCell:
         """The number of leaves that each replicate found."""
         return self._gather(lambda cell: cell.num_contexts)
 
-    def interval(self, confidence: float = 0.95) -> Any:
+    def interval(self, confidence: float = 0.95) -> PerCell:
         """The exact interval for the probability of recovery, (low, high) on the last axis."""
         return self._gather(lambda cell: cell.interval(confidence))
 
@@ -122,7 +124,7 @@ class StudyResult:
         table = align([shown, *([row[column] for column in shown] for row in rows)])
         return "\n".join([title, table, *self.notes])
 
-    def _gather(self, read: Callable[[Cell], Any]) -> Any:
+    def _gather(self, read: Callable[[Cell], Any]) -> PerCell:
         if len(self.cells) < math.prod(self.shape) or len({c.replicates for c in self.cells}) > 1:
             raise ValueError("This study is unfinished. Resume it, or read `cells` one by one.")
         values = np.array([read(cell) for cell in self.cells])

@@ -1,5 +1,6 @@
 """The trellises of a chain without noise, against a filter that visits every past."""
 
+import jax
 import numpy as np
 import pytest
 
@@ -63,3 +64,13 @@ def test_a_chain_with_two_stationary_laws_runs_on_from_a_past_with_holes():
     chain = jv.VLMC.from_dict({"0": [1, 0, 0], "1": [0.25, 0.5, 0.25], "2": [0, 0, 1]})
     assert chain.log_prob(symbols("?2"), past=[1]) == pytest.approx(np.log(0.375))
     np.testing.assert_allclose(chain.forecast([1], 2)[1], [0.375, 0.25, 0.375], atol=1e-6)
+
+
+def test_a_vocabulary_of_20000_words():
+    probs, x = (
+        np.random.default_rng(0).dirichlet(np.ones(20_000)),
+        np.array([7, jv.MISSING, 19_999]),
+    )
+    chain = jv.VLMC(jv.ContextTree([""], 20_000), [probs])
+    assert jax.jit(chain.log_prob)(x) == pytest.approx(np.log(probs[[7, -1]]).sum())
+    np.testing.assert_allclose(chain.block_law(1), probs)

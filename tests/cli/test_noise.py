@@ -18,6 +18,7 @@ def sample(run, tmp_path):
     return tmp_path / "z.txt"
 
 
+@pytest.mark.slow
 def test_fit_estimates_eps_and_saves_the_hidden_chain(run, sample, tmp_path):
     out = run(
         "fit", sample, "--noise", "flip", "--max-depth", 5, "--json", "-o", tmp_path / "m"

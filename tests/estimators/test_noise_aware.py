@@ -61,6 +61,7 @@ def test_finds_the_hidden_tree(chain, kind):
         assert np.median([each.stats["eps"] for each in found]) == pytest.approx(0.2, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_known_eps_and_a_known_channel():
     matrix = [[0.9, 0.1], [0.2, 0.8]]
     for noise, rule in ((jv.Flip(0.1), jv.NoiseAware("flip", 0.1)), (jv.Channel(matrix), None)):

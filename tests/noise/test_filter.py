@@ -93,7 +93,7 @@ def test_exact_zeros_give_finite_gradients_and_impossible_data_minus_infinity():
 
 @pytest.mark.parametrize(
     "case",
-    ["zero", "process", *(pytest.param(c, marks=pytest.mark.slow) for c in ("channel", "mixture"))],
+    ["zero", *(pytest.param(c, marks=pytest.mark.slow) for c in ("process", "channel", "mixture"))],
 )
 def test_gradients_agree_with_finite_differences(case):
     source, z = jv.Contaminated(*CASES[case]), symbols("01101")

@@ -20,7 +20,10 @@ from jaxvlmc.base.replicate import num_threads
 from tests.examples import COMB3, DATA
 from tests.studies import worker
 
-pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="compares CPU processes")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(jax.default_backend() != "cpu", reason="compares CPU processes"),
+]
 
 
 @contextlib.contextmanager
@@ -116,7 +119,6 @@ def test_sigterm_saves_and_ends_a_working_host_and_a_waiting_one(job, alone):
     np.testing.assert_array_equal(resumed.cells[0].masks, alone["masks"])
 
 
-@pytest.mark.slow
 def test_a_host_may_enter_and_finish_40_seconds_late(tmp_path, alone):
     with two_hosts("late", tmp_path) as processes:
         for process in processes:
@@ -151,7 +153,6 @@ def assert_is_the_whole_study(printed, out):
     np.testing.assert_array_equal(jv.load_study(out).cells[0].masks, whole.cells[0].masks)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 def test_a_killed_run_resumes(tmp_path, stop):
     out, replicates = tmp_path / "study", 4000 * num_threads()
@@ -167,7 +168,6 @@ def test_a_killed_run_resumes(tmp_path, stop):
     assert "JAX_COMPILATION_CACHE_DIR" in os.environ or list((tmp_path / "jaxvlmc").iterdir())
 
 
-@pytest.mark.slow
 def test_a_slurm_job_stops_at_its_time_limit_and_the_next_one_resumes(tmp_path):
     out, replicates = tmp_path / "study", 4000 * num_threads()
     command = [*long_study(out, replicates), "--seed", 1, "--distributed"]
