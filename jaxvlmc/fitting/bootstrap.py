@@ -17,6 +17,7 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import as_draws, block_words
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.positions import ages, count_in_records, trim_records
+from jaxvlmc.data.bases import both_strands
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import MISSING
 from jaxvlmc.estimators.estimate import AbstractEstimator, estimate
@@ -64,6 +65,7 @@ def node_stability(
     tree: ContextTree,
     dataset: Dataset,
     estimator: AbstractEstimator,
+    mirrored: bool,
     max_depth: int,
     replicates: Any,
     key: jax.Array,
@@ -80,7 +82,11 @@ def node_stability(
     with progress_bar("Bootstrap", replicates, progress) as advance:
         for _, samples in run_chunks(resample, split_evenly(range(replicates), width), key, width):
             for x in samples:
-                counts = counts_for(estimator, x, None, source.num_symbols, max_depth)
+                weights = None
+                if mirrored:
+                    both = both_strands(Dataset(x, tree.alphabet, np.array([len(x) - 1])))
+                    x, weights = both.joined(), np.full(2 * len(x), 0.5)
+                counts = counts_for(estimator, x, weights, source.num_symbols, max_depth)
                 found = estimate(counts, estimator).tree
                 present.update(found.inner.union(found.words))
                 split.update(found.inner)

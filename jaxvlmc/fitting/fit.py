@@ -1,5 +1,6 @@
 """Fit a chain to raw data in one call."""
 
+import dataclasses
 from typing import Any, overload
 
 from jaxvlmc.data.bases import both_strands, check_strand
@@ -44,10 +45,12 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
             probability 0. It changes neither the tree nor `stats`.
         strand: For DNA, "both" counts each record and its reverse complement, each by half.
     """
-    dataset = Dataset.of(data, alphabet, weights)
-    dataset = both_strands(dataset) if check_strand(strand) else dataset
+    given = Dataset.of(data, alphabet, weights)
+    dataset = both_strands(given) if check_strand(strand) else given
     estimator = BIC() if estimator is None else estimator
     depth = choose_depth(dataset, estimator, max_depth)
     if estimator.models_noise:
-        return fit_noisy(dataset, estimator, depth, max_depth is not None, pseudocount)
-    return Fit.of(select(dataset, estimator, depth), dataset, estimator, pseudocount)
+        fitted = fit_noisy(dataset, estimator, depth, max_depth is not None, pseudocount)
+    else:
+        fitted = Fit.of(select(dataset, estimator, depth), dataset, estimator, pseudocount)
+    return dataclasses.replace(fitted, data=given, strand=strand)

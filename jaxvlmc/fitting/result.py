@@ -12,6 +12,7 @@ from jaxvlmc.base.text import printable
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.positions import has_holes
+from jaxvlmc.data.bases import both_strands, check_strand
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, smoothed_chain
@@ -47,6 +48,7 @@ class Fit:
             `depth_limit_reached`, and what the estimator reports.
         estimator: The rule that chose the tree.
         data: What it was fitted to.
+        strand: "both" if the reverse complements were counted too.
     """
 
     model: VLMC
@@ -54,6 +56,7 @@ class Fit:
     stats: dict[str, Any]
     estimator: AbstractEstimator | None = dataclasses.field(default=None, kw_only=True)
     data: Dataset | None = dataclasses.field(default=None, kw_only=True)
+    strand: str = dataclasses.field(default="given", kw_only=True)
 
     @classmethod
     def of(
@@ -101,7 +104,7 @@ class Fit:
         """The law of the tree, for a fit by `Bayes`."""
         if not isinstance(self.estimator, Bayes):
             raise ValueError("Only a fit by jv.Bayes() has a posterior.")
-        return Posterior(self._inputs()[0], self.estimator, self.stats["max_depth"])
+        return Posterior(self._counted(), self.estimator, self.stats["max_depth"])
 
     def to_frame(self, confidence: float = 0.95) -> "pandas.DataFrame":
         """A DataFrame with a row for each context and next symbol.
@@ -143,7 +146,7 @@ class Fit:
                 "extended", "truncated" or "specific" (mixvlmc), or "own" (VLMC). By default, as in
                 `stats`: "extended" for `Threshold` and `KLPruning`, and otherwise "aligned".
         """
-        data, estimator = self._inputs()
+        data, estimator = self._counted(), self._inputs()[1]
         convention = convention or ("aligned" if estimator.aligned else "extended")
         x, weights = weighted_symbols(data)
         depth, terms = self.stats["max_depth"], self._terms(x, weights)
@@ -182,7 +185,7 @@ class Fit:
         `present` and in which it is `split`.
         """
         depth = self.stats["max_depth"]
-        inputs = (self.source, self.tree, *self._inputs())
+        inputs = (self.source, self.tree, *self._inputs(), check_strand(self.strand))
         return node_stability(*inputs, depth, replicates, key, progress)
 
     def document(self) -> dict[str, Any]:
@@ -220,6 +223,10 @@ class Fit:
 
     def _encoded(self, data: Any) -> Dataset:
         return Dataset.of(data, self.model.alphabet)
+
+    def _counted(self) -> Dataset:
+        data = self._inputs()[0]
+        return both_strands(data) if check_strand(self.strand) else data
 
     def _inputs(self) -> tuple[Dataset, AbstractEstimator]:
         if self.data is None or self.estimator is None:

@@ -97,3 +97,11 @@ def test_bursts_are_scored_through(run):
     exact = np.log(oracle.joint(STICKY, jv.Bursty(jv.Flip(0.2), 4), rows).sum())
     options = ["--noise", "flip:0.2", "--burst-length", 4]
     assert scores(run, "rain.json", "days.csv", *options) == pytest.approx([exact])
+
+
+def test_a_fit_to_both_strands_keeps_its_own_data_and_resamples_them():
+    text = "".join(DNA.alphabet.decode(DNA.sample(20_000, key=jax.random.key(0))))
+    fitted = jv.fit(text, max_depth=1, strand="both")
+    assert fitted.denoise().shape == (20_000, 4)
+    assert fitted.likelihood().value == pytest.approx(fitted.stats["log_likelihood"])
+    assert fitted.bootstrap(2, key=jax.random.key(1)).set_index("node").split[""] == 1
