@@ -7,6 +7,8 @@ coordinator, which has no time limit and notices a process that has died.
 import contextlib
 import hashlib
 import json
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -89,8 +91,22 @@ def _exchange(message: np.ndarray) -> np.ndarray:
         spread = jax.make_array_from_process_local_data(rows, piece)
         collect = jax.jit(_identity, out_shardings=everywhere).lower(spread).compile()
         _wait_for(devices)
-        received[:, start : start + size] = collect(spread).addressable_data(0)
+        with _output_to_stderr():
+            received[:, start : start + size] = collect(spread).addressable_data(0)
     return received
+
+
+@contextlib.contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    """Gloo announces its connections on standard output, where they would spoil a result."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _identity(array: jax.Array) -> jax.Array:

@@ -61,11 +61,6 @@ def reports(folder):
     return [dict(np.load(folder / f"{process}.npz")) for process in range(2)]
 
 
-def next_report(process):
-    """The next line that the worker prints itself."""
-    return next(line for line in process.stdout if not line.startswith(b"[Gloo]"))
-
-
 @pytest.fixture(scope="module")
 def alone():
     results = worker.results()
@@ -79,7 +74,7 @@ def job(tmp_path_factory):
     (folder / "foreign").mkdir()
     (folder / "foreign" / "notes.txt").write_text("mine")
     with two_hosts("ordinary", folder) as processes:
-        _, unsaved = map(next_report, processes)
+        _, unsaved = (process.stdout.readline() for process in processes)
         for process in processes:
             process.terminate()
         statuses = [process.wait(600) for process in processes]
