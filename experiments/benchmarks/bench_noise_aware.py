@@ -13,9 +13,10 @@ KEY = jax.random.key(0)
 
 
 def deep_fit() -> None:
-    """A spine of height 6, whose contexts each favour the symbol that they begin with."""
-    tree = jv.ContextTree.from_inner([(3, 2, 0, 1, 0)[i:] for i in range(6)], 4)
-    chain = jv.VLMC(tree, 0.15 + 0.4 * np.eye(4)[[word[0] for word in tree.words]])
+    """A comb of height 6. Each context favours 0, and one other symbol."""
+    tree = jv.ContextTree.from_inner([(0,) * length for length in range(6)], 4)
+    favourite = np.eye(4)[[1 + (word[0] + len(word)) % 3 for word in tree.words]]
+    chain = jv.VLMC(tree, [0.4, 0.1, 0.1, 0.1] + 0.3 * favourite)
     z = np.asarray(jv.Contaminated(chain, jv.Flip(0.05, 4)).sample(10**6, key=KEY))
     start = time.perf_counter()
     fitted = jv.fit(z, jv.NoiseAware("flip"), max_depth=8)

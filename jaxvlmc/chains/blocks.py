@@ -12,7 +12,7 @@ from jax import lax
 from jaxtyping import Float, Int, UInt32
 
 from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table
-from jaxvlmc.base.scan import scan
+from jaxvlmc.base.scan import STRETCH, scan
 from jaxvlmc.chains.alias import AliasTable
 from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_in_segments
 from jaxvlmc.chains.streams import MAX_BUCKETS, Draw, as_draws, block_words, seed_words
@@ -164,7 +164,8 @@ def draw_sample(sampler: AbstractSampler, length: int, key: jax.Array) -> Int[ja
     blocks = max(1, -(-length // sampler.block_size))
     segments = count_segments(blocks, replicates=1)
     rounds = -(-blocks // max(_MAX_BLOCKS_AT_ONCE, segments * SEGMENT_STEPS))
-    count = -(-blocks // (rounds * segments)) * segments
+    unit = segments if segments > 1 or blocks <= 4 * STRETCH else STRETCH
+    count = -(-blocks // (rounds * unit)) * unit
     return _draw_rounds(sampler, key, length, rounds, count, segments)
 
 
