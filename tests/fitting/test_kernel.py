@@ -49,7 +49,7 @@ def test_both_likelihoods_reach_the_optimum_that_scipy_finds():
 
     def loss(values):
         chain = jv.VLMC(COMB3.tree, np.c_[1 - values[:4], values[:4]])
-        joint = jv.Contaminated(chain, jv.Flip(values[4])).block_law(6).reshape(-1, 2)
+        joint = observed_law(chain, jv.Flip(values[4]), 6).reshape(-1, 2)
         return -special.xlogy(rows, joint / joint.sum(axis=1, keepdims=True)).sum()
 
     best = optimize.minimize(loss, [0.3, 0.7, 0.3, 0.6, 0.1], bounds=[(0.01, 0.99)] * 5, tol=1e-13)
