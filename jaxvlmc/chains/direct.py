@@ -41,7 +41,7 @@ class Direct(eqx.Module):
         nodes, machine = self.nodes, self.machine
         xp, early = jnp if is_traced(machine) else np, nodes.branching
         averaged = lookup.averaged_laws(nodes, machine.log_probs, machine.log_initial)
-        decided = np.array([nodes.words[node] not in nodes.inner for node in early], bool)[:, None]
+        decided = nodes.decided[:, None]
         example = np.zeros(len(nodes.words), np.int32)  # a state that ends in each node
         example[nodes.ancestry[0]] = nodes.ancestry[1]
 

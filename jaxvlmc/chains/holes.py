@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jaxvlmc.base.spans import runs_in
 from jaxvlmc.data.symbols import BREAK, MISSING
 from jaxvlmc.machines import trellis
 from jaxvlmc.machines.inference import impossible_at
@@ -118,12 +119,11 @@ def cut_long_runs(x: np.ndarray, machine: Machine, ends: int) -> np.ndarray:
     predictions, and both for a posterior.
     """
     (holes,) = np.nonzero(x == MISSING)
-    (first,) = np.nonzero(np.diff(holes, prepend=-2) > 1)
-    lengths = np.diff(first, append=len(holes))
+    starts, lengths = runs_in(holes)
     longest = int(lengths.max(initial=0))
     if longest <= _SHORT_RUN or (time := _mixing_time(machine, longest)) is None:
         return x
-    before, whole = np.arange(len(holes)) - first.repeat(lengths), lengths.repeat(lengths)
+    before, whole = holes - starts.repeat(lengths), lengths.repeat(lengths)
     far = (whole >= time) & (before >= time * (ends > 0)) & (whole - before > time * (ends > 1))
     x = x.copy()
     x[holes[far]] = BREAK

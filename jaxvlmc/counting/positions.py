@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jaxvlmc.base.spans import runs_in
 from jaxvlmc.data.symbols import BREAK, MISSING
 
 _TABLE_PER_KEY = 8  # up to this many possible keys for each one given, a table beats a sort
@@ -16,9 +17,8 @@ def trim_records(x: np.ndarray) -> np.ndarray:
     if not has_holes(x):
         return x
     (holes,) = np.nonzero(x == MISSING)
-    (first,) = np.nonzero(np.diff(holes, prepend=-2) > 1)
-    lengths = np.diff(first, append=len(holes))
-    outer = (x[holes[first] - 1] == BREAK) | (x[holes[first] + lengths] == BREAK)
+    starts, lengths = runs_in(holes)
+    outer = (x[starts - 1] == BREAK) | (x[starts + lengths] == BREAK)
     x = x.copy()
     x[holes[outer.repeat(lengths)]] = BREAK
     return x

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.spans import positions_in
 from jaxvlmc.counting.levels import AbstractCounts
 from jaxvlmc.counting.positions import add_up, count_reaching, reaches, times_reaching
 from jaxvlmc.trees.nodes import Word
@@ -124,7 +125,7 @@ class Trie(AbstractCounts):
         level, (stored,) = self.levels[depth], np.nonzero(nodes >= 0)
         first = level.first_cell[nodes[stored]]
         sizes = level.first_cell[nodes[stored] + 1] - first
-        cells = np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
+        cells = positions_in(first, sizes)
         table = np.zeros((len(nodes), self.num_symbols), level.cells.dtype)
         table[np.repeat(stored, sizes), level.cell_symbol[cells]] = level.cells[cells]
         return table

@@ -1,9 +1,13 @@
-"""From an information matrix to a covariance."""
+"""From an information matrix to a covariance, and to the width of an interval."""
+
+from statistics import NormalDist
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Float
+
+from jaxvlmc.base.checks import as_scalar
 
 
 def covariance(information: Float[jax.Array, "params params"]) -> Float[jax.Array, "params params"]:
@@ -31,3 +35,9 @@ def standard_error(jacobian: jax.Array, spread: Float[jax.Array, "params params"
     """Those of probabilities with this Jacobian in the parameters; infinite where they pass 1."""
     error = jnp.sqrt((jnp.matmul(jacobian, spread, precision="highest") * jacobian).sum(axis=-1))
     return jnp.where(error < 1, error, jnp.inf)
+
+
+def normal_quantile(confidence: float) -> float:
+    """How many standard errors a two-sided interval reaches."""
+    confidence = float(as_scalar("confidence", confidence, 0, 1))
+    return NormalDist().inv_cdf(min((1 + confidence) / 2, 1 - 1e-16))

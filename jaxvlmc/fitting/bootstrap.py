@@ -12,6 +12,7 @@ from jaxvlmc.base.checks import AnyArray, as_size, check_key
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
 from jaxvlmc.base.scan import scan
+from jaxvlmc.base.spans import positions_in
 from jaxvlmc.chains.blocks import AbstractSampler, MachineSampler, draw_sample, start
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import as_draws, block_words
@@ -133,4 +134,4 @@ def _unweighted(dataset: Dataset) -> np.ndarray:
     if dataset.weights is None:
         return x
     starts, sizes = np.repeat(np.cumsum(sizes) - sizes, copies), np.repeat(sizes, copies)
-    return x[np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)]
+    return x[positions_in(starts, sizes)]

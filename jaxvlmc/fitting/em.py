@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from jaxvlmc.base.spans import positions_in
 from jaxvlmc.chains.holes import MOST_EDGES, Stretches, cut_long_runs
 from jaxvlmc.counting.positions import add_up
 from jaxvlmc.data.symbols import BREAK, MISSING
@@ -29,13 +30,12 @@ def expected_counts(
     stretches = _affordable(Stretches(nodes, cut_long_runs(x, machine, 0)))
     starts, lengths, edges = stretches.spans
     certain = stretches.x >= 0
-    certain[_positions(starts, lengths)] = False
+    certain[positions_in(starts, lengths)] = False
     cells = stretches.entries[certain].astype(np.int64) * m + x[certain]
     fixed = add_up(cells, None if weights is None else weights[certain], machine.probs.size)
     kept = list(map(list, stretches.trellises())) if edges.sum() <= MOST_EDGES else None
 
-    early = np.array([nodes.words[node] in nodes.inner for node in nodes.branching], bool)
-    (decided,) = np.nonzero(np.r_[~early, np.ones(len(nodes.states), bool)])
+    (decided,) = np.nonzero(np.r_[nodes.decided, np.ones(len(nodes.states), bool)])
     context, log_probs = nodes.row[nodes.entry_node[decided]], np.array(machine.log_probs)
     rows, best = np.zeros(seen.shape), -np.inf
     for _ in range(_MAX_ROUNDS):
@@ -61,12 +61,8 @@ def _affordable(stretches: Stretches) -> Stretches:
     for spacing, longest in ((_LONGEST_STRETCH // 2, _LONGEST_STRETCH), (1, np.inf)):
         starts, lengths, edges = stretches.spans
         if (costly := (lengths > longest) | (edges > MOST_EDGES)).any():
-            times, x = _positions(starts[costly], lengths[costly]), stretches.x.copy()
+            times, x = positions_in(starts[costly], lengths[costly]), stretches.x.copy()
             holes = times[x[times] == MISSING]
             x[holes[np.diff(holes // spacing, prepend=-1) != 0]] = BREAK
             stretches = Stretches(stretches.nodes, x)
     return stretches
-
-
-def _positions(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)

@@ -65,11 +65,8 @@ def fit_noisy(
     """Select through the noise. A claim must hold against every clean chain of a given depth."""
     alphabet, m = dataset.alphabet, len(dataset.alphabet)
     sample, rule = _Sample(*weighted_symbols(dataset), m), estimator.on(alphabet)
-    counts, family, levels = (
-        count_densely(sample.x, sample.weights, m, depth, True),
-        rule.family(m),
-        None,
-    )
+    counts = count_densely(sample.x, sample.weights, m, depth, True)
+    family, levels = rule.family(m), None
     with jax.enable_x64(True):
         found, best, errors = _select_with_room(rule, counts, family)
         hidden_depth = (
@@ -80,7 +77,7 @@ def fit_noisy(
             levels = Profile.flat(family) if rows is None else profile(rows, family, hidden_depth)
             low, high = levels.interval(0.999)
             if not low <= best.eps <= high:  # eps stood in for memory that the tree lacks
-                narrowed = family.between(*map(np.array, levels.interval(0.999)))
+                narrowed = family.between(np.array(low), np.array(high))
                 found, best, errors = _select_with_room(rule, counts, narrowed)
         tree = found.labelled_tree(alphabet)
         pasts = np.array([word_code(m, word) for word in tree.words])

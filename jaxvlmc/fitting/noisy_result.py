@@ -1,14 +1,13 @@
 """What `fit` returns for `NoiseAware`."""
 
 import dataclasses
-from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.source import AbstractSource
+from jaxvlmc.estimators.information import normal_quantile
 from jaxvlmc.estimators.noise_aware.evidence import HOMOGENEITY_LEVEL, TEST_LEVEL
 from jaxvlmc.estimators.noise_aware.profile import Profile
 from jaxvlmc.fitting import scoring
@@ -63,9 +62,9 @@ class NoisyFit(Fit):
         """
         if self._profile is None:
             return None
-        low, high = self._profile.interval(float(as_scalar("confidence", confidence, 0, 1)))
+        low, high = self._profile.interval(confidence)
         if (eps := self.stats["eps"]) is not None:  # the chosen tree is one of those chains
-            half = _quantile(confidence) * self.stats["eps_error"]
+            half = normal_quantile(confidence) * self.stats["eps_error"]
             low, high = max(min(low, eps - half), 0.0), min(max(high, eps + half), 1.0)
         return low if self.stats["noise_supported"] else 0.0, high
 
@@ -74,7 +73,7 @@ class NoisyFit(Fit):
         frame = super().to_frame(confidence)
         if not self.stats["noise_removed"]:
             return frame
-        half = _quantile(confidence) * self.standard_errors.ravel()
+        half = normal_quantile(confidence) * self.standard_errors.ravel()
         ends = {"low": frame["probability"] - half, "high": frame["probability"] + half}
         return frame.assign(**{name: end.clip(0, 1) for name, end in ends.items()})
 
@@ -162,9 +161,3 @@ def objection(stats: dict[str, Any], profile: Profile | None) -> str | None:
 def _misfit(stats: dict[str, Any]) -> str | None:
     tests = ((stats.get(name), *rest) for name, rest in _MISFITS.items())
     return next((reason for p, level, reason in tests if p is not None and p < level), None)
-
-
-def _quantile(confidence: float) -> float:
-    return NormalDist().inv_cdf(
-        min((1 + float(as_scalar("confidence", confidence, 0, 1))) / 2, 1 - 1e-16)
-    )

@@ -102,6 +102,11 @@ class NodeTable:
         return np.flatnonzero((self.children >= 0).any(axis=1)).astype(np.int32)
 
     @functools.cached_property
+    def decided(self) -> np.ndarray:
+        """For each branching node, whether all pasts that end in it have one context."""
+        return np.array([self.words[node] not in self.inner for node in self.branching], bool)
+
+    @functools.cached_property
     def entry_node(self) -> np.ndarray:
         """The node of each entry."""
         return np.concatenate([self.branching, self.states])

@@ -6,7 +6,6 @@ what the data then say of eps comes from words that are longer than its contexts
 
 import dataclasses
 import functools
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from jaxvlmc.estimators.information import normal_quantile
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
 
 MAX_STATES = 256
@@ -61,7 +61,7 @@ class Profile:
 
     def interval(self, confidence: float) -> tuple[float, float]:
         """The least and the greatest eps that are not rejected."""
-        limit = NormalDist().inv_cdf(min((1 + confidence) / 2, 1 - 1e-16))
+        limit = normal_quantile(confidence)
         inside = np.flatnonzero(self.distance <= limit).tolist()
 
         def crossing(last: int, beyond: int) -> float:
