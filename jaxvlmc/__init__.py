@@ -4,6 +4,9 @@ from jaxvlmc import io, plot, scenery, theory
 from jaxvlmc.base.cluster import join_hosts
 from jaxvlmc.base.replicate import replicate
 from jaxvlmc.base.status import Status
+from jaxvlmc.chains.array_chain import ArrayChain
+from jaxvlmc.chains.divergence import kl_rate
+from jaxvlmc.chains.prior import random_chain
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
@@ -12,7 +15,9 @@ from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.data.symbols import BREAK, MISSING
 from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
-from jaxvlmc.estimators.estimate import Estimate, estimate
+from jaxvlmc.estimators.ctw.predictor import CTW
+from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, estimate
+from jaxvlmc.estimators.fold import AbstractPruning
 from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.estimators.threshold import Threshold
@@ -30,16 +35,23 @@ from jaxvlmc.noise.regimes import Channel, Flip, KernelMixture, ProcessContamina
 from jaxvlmc.studies.folder import load_study
 from jaxvlmc.studies.result import StudyResult
 from jaxvlmc.studies.study import study
+from jaxvlmc.trees.arrays import ArrayTree
+from jaxvlmc.trees.distance import tree_distance
 from jaxvlmc.trees.tree import ContextTree
 
 __all__ = [
     "BIC",
     "BREAK",
+    "CTW",
     "MISSING",
     "VLMC",
+    "AbstractEstimator",
     "AbstractNoise",
+    "AbstractPruning",
     "AbstractSource",
     "Alphabet",
+    "ArrayChain",
+    "ArrayTree",
     "Bayes",
     "Bursty",
     "Channel",
@@ -67,12 +79,15 @@ __all__ = [
     "fit_kernel",
     "io",
     "join_hosts",
+    "kl_rate",
     "load_study",
     "plot",
     "pruning_path",
+    "random_chain",
     "replicate",
     "scenery",
     "score",
     "study",
     "theory",
+    "tree_distance",
 ]

@@ -29,14 +29,15 @@ def branch(needed: Any, general: Callable[[], Any], fast: Callable[[], Any]) -> 
     if not is_traced(needed):
         return general() if needed else fast()
     # Without a checkpoint, a gradient would fill with zeros all that `general` might have stored.
-    return jax.lax.cond(_in_any(needed), jax.checkpoint(general), fast)  # pyright: ignore[reportPrivateImportUsage]
+    return jax.lax.cond(in_any(needed), jax.checkpoint(general), fast)  # pyright: ignore[reportPrivateImportUsage]
 
 
 @jax.custom_batching.custom_vmap
-def _in_any(flag: jax.Array) -> jax.Array:
+def in_any(flag: jax.Array) -> jax.Array:
+    """The flag; under `vmap`, whether any member of the batch has it."""
     return flag
 
 
-@_in_any.def_vmap
+@in_any.def_vmap
 def _(size: int, batched: list[bool], flags: jax.Array) -> tuple[jax.Array, bool]:
-    return _in_any(flags.any()), False
+    return in_any(flags.any()), False

@@ -1,4 +1,4 @@
-"""`lax.scan` for long sequences."""
+"""Loops: `lax.scan` for long sequences, and one that serves NumPy and JAX alike."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
+
+from jaxvlmc.base.branch import in_any
 
 STRETCH = 64
 """Steps in an inner scan: enough for outputs of four bytes to fill 256."""
@@ -40,3 +42,31 @@ def scan(
         xs = ((jnp.arange(length + padding) < length).reshape(-1, STRETCH), xs)
     carry, ys = lax.scan(stretch, carry, xs, reverse=reverse)
     return carry, jax.tree.map(lambda y: lax.collapse(y, 0, 2)[:length], ys)
+
+
+def repeat(
+    step: Callable[[Any, Any], Any],
+    carry: Any,
+    times: int,
+    xp: Any,
+    needed: Callable[[Any], Any] | None = None,
+) -> Any:
+    """`carry = step(i, carry)` for i below `times`.
+
+    Steps after `needed(carry)` turns false must change nothing, so that they may be skipped. An
+    accelerator takes them all, since it would wait for the host at each test.
+    """
+    if xp is not jnp:
+        for i in range(times):
+            if needed is None or needed(carry):
+                carry = step(i, carry)
+        return carry
+    if not times:
+        return carry
+    if needed is None or jax.default_backend() != "cpu":
+        return lax.fori_loop(0, times, step, carry)
+    return lax.while_loop(
+        lambda state: (state[0] < times) & in_any(needed(state[1])),
+        lambda state: (state[0] + 1, step(*state)),
+        (jnp.int32(0), carry),
+    )[1]

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,6 +64,16 @@ class AbstractSampler(eqx.Module):
     @property
     def num_draws(self) -> int:
         return 1
+
+    @property
+    def valid(self) -> Any:
+        """Whether all its parts were built from laws. Under a trace, nothing else can tell."""
+
+        def is_part(part: Any) -> bool:
+            return part is not self and isinstance(part, AliasTable | AbstractSampler)
+
+        parts = filter(is_part, jax.tree.leaves(self, is_leaf=is_part))
+        return functools.reduce(operator.and_, (part.valid for part in parts), True)
 
     @abc.abstractmethod
     def init(self, key: jax.Array) -> Any:
@@ -182,6 +193,4 @@ def _draw_rounds(
     packed, bits = packed.ravel(), symbol_bits(sampler.num_symbols)
     symbols = jnp.stack(unpack(packed, bits, sampler.block_size), axis=1).astype(jnp.int32)
     valid = packed >> bits * sampler.block_size == 0  # a source's own `step` may give a break
-    for part in jax.tree.leaves(sampler, is_leaf=lambda part: isinstance(part, AliasTable)):
-        valid &= part.valid if isinstance(part, AliasTable) else True
-    return jnp.where(valid[:, None], symbols, BREAK).ravel()[:length]
+    return jnp.where((valid & sampler.valid)[:, None], symbols, BREAK).ravel()[:length]

@@ -1,6 +1,6 @@
 """Random words addressed by key, stream and block, so that any stretch can be drawn alone."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -43,7 +43,7 @@ def as_draws(words: list[jax.Array]) -> list[Draw]:
     return [Draw(pair.real.view(jnp.uint32), pair.imag.view(jnp.uint32)) for pair in words]
 
 
-def threefry(seed: jax.Array, counter: jax.Array, stream: int) -> tuple[jax.Array, jax.Array]:
+def threefry(seed: jax.Array, counter: jax.Array, stream: Any) -> tuple[jax.Array, jax.Array]:
     """Threefry-2x32 with 20 rounds, the generator behind `jax.random`.
 
     JAX runs the rounds as a loop on CPU. Written out, they fuse into one vectorised pass.

@@ -102,6 +102,14 @@ class VLMC(AbstractSource):
     def alphabet(self) -> Alphabet:
         return self.tree.alphabet
 
+    @property
+    def log_probs(self) -> Float[AnyArray, "contexts symbols"]:
+        """The logarithms of `probs`, which stay finite where those underflow."""
+        xp = jnp if is_traced(self) else np
+        probs = laws_or_nan(self.probs) if xp is jnp else np.asarray(self.probs, np.float64)
+        tiny = (probs < _TINY) & (self.tiny_logs < 0)
+        return xp.where(tiny, self.tiny_logs, logs.log_laws(probs))
+
     def to_dict(self) -> dict[str, list[float]]:
         """The kernel in the form that `from_dict` takes."""
         return dict(
@@ -247,8 +255,7 @@ class VLMC(AbstractSource):
         """The transitions, before the stationary law is found."""
         nodes, xp = self.tree.nodes, jnp if is_traced(self) else np
         probs = laws_or_nan(self.probs) if xp is jnp else np.asarray(self.probs, np.float64)
-        tiny = (probs < _TINY) & (self.tiny_logs < 0)
-        log_probs = xp.where(tiny, self.tiny_logs, logs.log_laws(probs))
+        log_probs = self.log_probs
         rows, unknown = nodes.row[nodes.states], np.full(len(nodes.states), np.nan)
         return Machine(unknown, nodes.next_state, probs[rows], log_probs[rows], nodes.height)
 

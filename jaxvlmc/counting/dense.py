@@ -19,11 +19,10 @@ from jaxvlmc.base.checks import (
     is_traced,
 )
 from jaxvlmc.counting.levels import AbstractCounts, as_weight, check_addable
+from jaxvlmc.counting.numbering import DenseNodes, level_starts, node_words, word_code
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.symbols import as_symbols
-from jaxvlmc.trees.nodes import Word
-
-MAX_DEPTH = 1000
+from jaxvlmc.trees.nodes import MAX_DEPTH, Word
 
 
 class Counts(eqx.Module, AbstractCounts):
@@ -119,6 +118,9 @@ class Counts(eqx.Module, AbstractCounts):
     def map_rows(self, depth: int, fn: Callable[[AnyArray, AnyArray], AnyArray]) -> AnyArray:
         return fn(self.cells(depth), self.parent_cells(depth))
 
+    def children_of_splits(self, mask: AnyArray, capacity: int) -> AnyArray:
+        return DenseNodes(self.num_symbols, self.max_depth).children_of_splits(mask, capacity)
+
     def words(self, depth: int, nodes: np.ndarray) -> list[Word]:
         return node_words(self.num_symbols, depth, nodes)
 
@@ -134,22 +136,6 @@ def _widened(level: AnyArray, other: AnyArray) -> AnyArray:
     return (
         level if is_traced(level, other) else np.asarray(level, np.result_type(level.dtype, "i8"))
     )
-
-
-def word_code(num_symbols: int, word: Sequence[Any]) -> Any:
-    """The number that a word spells in base `num_symbols`."""
-    return functools.reduce(lambda code, symbol: code * num_symbols + symbol, word, 0)
-
-
-def node_words(num_symbols: int, depth: int, codes: np.ndarray) -> list[Word]:
-    """The inverse of `word_code`, for words of one length."""
-    digits = codes[:, None] // num_symbols ** np.arange(depth - 1, -1, -1) % num_symbols
-    return list(map(tuple, digits.tolist()))
-
-
-def level_starts(num_symbols: int, levels: int) -> list[int]:
-    """Where each level begins when nodes are numbered from the root down, and where they end."""
-    return [sum(num_symbols**k for k in range(depth)) for depth in range(levels + 1)]
 
 
 def check_depth(num_symbols: int, max_depth: Any) -> int:

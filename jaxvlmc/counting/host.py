@@ -5,9 +5,11 @@ import itertools
 import numpy as np
 
 from jaxvlmc.base.checks import MAX_TABLE_ENTRIES, as_size
-from jaxvlmc.counting.dense import MAX_DEPTH, Counts, accumulate, level_starts
+from jaxvlmc.counting.dense import Counts, accumulate
+from jaxvlmc.counting.numbering import level_starts
 from jaxvlmc.counting.positions import ages, has_holes, reaches
 from jaxvlmc.counting.sparse import SparseCounts
+from jaxvlmc.trees.nodes import MAX_DEPTH
 
 _CHUNK = 2**16  # positions whose codes stay in cache
 _CELLS_PER_POSITION = 4  # up to here a full table is faster than growing the nodes that occur

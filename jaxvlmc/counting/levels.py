@@ -119,6 +119,13 @@ class AbstractCounts(abc.ABC):
     def map_rows(self, depth: int, fn: Callable[[AnyArray, AnyArray], AnyArray]) -> AnyArray:
         """For each node, `fn` of its counts and its parent's, as full rows of m symbols."""
 
+    def children_of_splits(self, mask: AnyArray, capacity: int) -> AnyArray:
+        """For the first splits in the order of an `ArrayTree`, the numbers of their children.
+
+        Those numbers, and `mask`, run through all the levels from the root down.
+        """
+        raise ValueError("These counts have no fixed shape, so their tree is not array data.")
+
     # Look-ups, on the host
 
     @abc.abstractmethod

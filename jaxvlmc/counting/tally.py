@@ -15,7 +15,8 @@ from jax import lax
 
 from jaxvlmc.chains.blocks import AbstractSampler, draw_blocks, start, symbol_bits, unpack
 from jaxvlmc.chains.segments import count_segments
-from jaxvlmc.counting.dense import Counts, accumulate, word_code
+from jaxvlmc.counting.dense import Counts, accumulate
+from jaxvlmc.counting.numbering import word_code
 
 _TILE_BLOCKS = 128
 _MAX_WIDE_CELLS = 2**12

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxvlmc.base.checks import AnyArray, as_scalar
+from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.chains.prior import as_beta, log_prior
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.fold import connect, fold
@@ -45,16 +46,7 @@ class Bayes(AbstractEstimator):
     beta: Float[AnyArray, ""] | None
 
     def __init__(self, beta: Any = None) -> None:
-        self.beta = None if beta is None else as_scalar("beta", beta, 0.5, 1)
-        if isinstance(self.beta, np.ndarray) and self.beta == 1:
-            raise ValueError("beta must be below 1, or no node could be split.")
-
-    def log_prior(self, num_symbols: int, xp: Any) -> tuple[Any, Any]:
-        """log beta and log(1 - beta). With many symbols, the default beta itself rounds to 1."""
-        if self.beta is not None:
-            return xp.log(self.beta), xp.log1p(-self.beta)
-        log_split = -max(num_symbols - 1, 1) * math.log(2)
-        return math.log1p(-math.exp(log_split)), log_split
+        self.beta = as_beta(beta, 0.5)
 
     def may_split(self, nodes: Frontier) -> np.ndarray:
         # Every subtree gives one position the same evidence, so there the posterior is the prior.
@@ -63,7 +55,7 @@ class Bayes(AbstractEstimator):
     def branching(self, counts: AbstractCounts) -> Branching:
         """The posterior. Evidence is relative to each node's own, so float32 loses nothing."""
         counts, xp = counts.view(True), counts.xp
-        log_leaf, log_split = self.log_prior(counts.num_symbols, xp)
+        log_leaf, log_split = log_prior(self.beta, counts.num_symbols, xp)
         regrets = [_regret(counts, depth) for depth in range(counts.max_depth + 1)]
 
         def evidence(depth: int) -> AnyArray:

@@ -8,7 +8,6 @@ from jaxtyping import Float
 from jaxvlmc.base.checks import AnyArray, as_scalar
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.estimators.fold import AbstractPruning
-from jaxvlmc.estimators.likelihood import node_gain
 
 
 class BIC(AbstractPruning):
@@ -27,9 +26,6 @@ class BIC(AbstractPruning):
 
     def may_split(self, nodes: Frontier) -> np.ndarray:
         return nodes.loss > self._price(nodes.num_symbols, nodes.positions, np)
-
-    def edge(self, counts: AbstractCounts, depth: int) -> AnyArray:
-        return node_gain(counts, depth)
 
     def combine(self, counts: AbstractCounts, total: AnyArray) -> tuple[AnyArray, AnyArray]:
         profit = total - self._price(counts.num_symbols, counts.totals(0)[0], counts.xp)

@@ -6,14 +6,18 @@ from typing import Any, ClassVar, Literal
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool
 
-from jaxvlmc.base.checks import AnyArray, as_scalar, check_kind, check_table, is_traced
+from jaxvlmc.base import logs
+from jaxvlmc.base.checks import AnyArray, as_scalar, as_size, check_kind, check_table, is_traced
+from jaxvlmc.chains.array_chain import ArrayChain
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.counting.sparse import SparseCounts
-from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.data.alphabet import Alphabet, as_alphabet
+from jaxvlmc.trees.arrays import ArrayTree, capacity_for, gather_flags
 from jaxvlmc.trees.nodes import Word
 from jaxvlmc.trees.tree import ContextTree
 
@@ -52,9 +56,24 @@ class Estimate(eqx.Module):
         return xp.asarray(1 + nodes - sum(full.sum(axis=-1) for full in self._full()))
 
     @property
-    def tree(self) -> ContextTree:
-        """The tree, on the alphabet 0, 1, ... . Not available under a trace."""
+    def tree(self) -> Any:
+        """The `ContextTree` on the alphabet 0, 1, ...; or under a trace, an `ArrayTree`."""
+        if is_traced(self):
+            return self.array_tree()[0]
         return self.labelled_tree(self.counts.num_symbols)
+
+    def array_tree(
+        self, alphabet: Any = None, max_contexts: int | None = None
+    ) -> tuple[ArrayTree, AnyArray]:
+        """The tree with all children of its inner nodes, and each node's number in the counts."""
+        self._require_single()
+        m, depth, mask = self.counts.num_symbols, self.counts.max_depth, self.mask
+        alphabet = as_alphabet(m if alphabet is None else alphabet)
+        as_size("The number of labels", len(alphabet), m, m)
+        capacity = len(mask) if max_contexts is None else capacity_for(max_contexts, m, depth)
+        children = self.counts.children_of_splits(mask, min(capacity, len(mask)))
+        nodes = self.counts.xp.pad(children.ravel(), (1, 0))
+        return ArrayTree(gather_flags(mask, children), alphabet, depth), nodes
 
     def labelled_tree(self, alphabet: Any) -> ContextTree:
         """The tree on another alphabet of the same size."""
@@ -85,10 +104,27 @@ class Estimate(eqx.Module):
         """The counts that selected the tree, a row for each of its contexts."""
         return self.look_up(self.tree.words)
 
-    def model(self, alphabet: Any = None, pseudocount: float = 0.5) -> VLMC:
-        """The chain on the tree. Adding `pseudocount` to each count keeps all symbols possible."""
-        tree = self.tree if alphabet is None else self.labelled_tree(alphabet)
-        return smoothed_chain(tree, self.look_up(tree.words), pseudocount)
+    def model(
+        self, alphabet: Any = None, pseudocount: Any = 0.5, *, max_contexts: int | None = None
+    ) -> Any:
+        """The chain on the tree. Adding `pseudocount` to each count keeps all symbols possible.
+
+        It is a `VLMC`; or under a trace, an `ArrayChain`. That has room for any tree that the
+        counts allow, unless `max_contexts` lowers its capacity to save work.
+        """
+        if not is_traced(self, pseudocount):
+            tree = self.tree if alphabet is None else self.labelled_tree(alphabet)
+            return smoothed_chain(tree, self.look_up(tree.words), pseudocount)
+        tree, nodes = self.array_tree(alphabet, max_contexts)
+        nodes = jnp.asarray(nodes)
+        if self.kept:
+            kept = jnp.concatenate([jnp.ones(1, bool), *self.kept])
+            nodes = jnp.where(kept[nodes], nodes, nodes[tree.parent])
+        view = self.counts.view(self.aligned)
+        rows = jnp.concatenate([view.cells(depth) for depth in range(view.max_depth + 1)])
+        weights = rows[nodes[tree.leaves]] + as_scalar("pseudocount", pseudocount, 0, 2.0**53)
+        weights = jnp.where(weights.any(axis=1, keepdims=True), weights, 1)
+        return ArrayChain(tree, logs.log_laws(weights / weights.sum(axis=1, keepdims=True)))
 
     def __getitem__(self, index: Any) -> "Estimate":
         """Part of a batch."""
@@ -118,16 +154,26 @@ def smoothed_chain(tree: ContextTree, rows: np.ndarray, pseudocount: float) -> V
 
 
 class AbstractEstimator(eqx.Module):
-    """A rule that chooses a tree from counts."""
+    """A rule that chooses a tree from counts.
+
+    To make one, define `select`, or subclass `AbstractPruning`. It then works in `estimate`, `fit`
+    and `study`. Compute with `counts.xp`, which is NumPy in `fit` and `jax.numpy` in a study, and
+    keep parameters in fields, so that new values compile nothing.
+    """
 
     name: ClassVar[str]
-    """What `--method` calls it."""
+    """What results call it. By default, the name of its class."""
     aligned: ClassVar[bool] = True
     """Whether it reads aligned counts, not ragged ones."""
     storage: ClassVar[Literal["any", "dense", "sample"]] = "any"
     """Whether it needs full tables of counts, or the sample itself."""
     models_noise: ClassVar[bool] = False
     """Whether its tree is that of a hidden chain, so that a fit reports a noise too."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in {*vars(cls), *cls.__annotations__}:
+            cls.name = cls.__name__
 
     def default_depth(self, num_symbols: int, usual: int) -> int:
         """The depth of a `fit` that is given none. `usual` suits the size of the data."""

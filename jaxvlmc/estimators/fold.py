@@ -7,6 +7,7 @@ from typing import Any
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.counting.levels import AbstractCounts
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
+from jaxvlmc.estimators.likelihood import node_gain
 
 
 def fold(
@@ -43,15 +44,24 @@ def connect(counts: AbstractCounts, wanted: list[AnyArray]) -> tuple[AnyArray, .
 
 
 class AbstractPruning(AbstractEstimator):
-    """An estimator that is one `fold`, whose decision is whether to split a node."""
+    """An estimator that passes values up the tree, and decides at each node whether to split it.
 
-    @abc.abstractmethod
+    Define `combine`. A leaf at the depth limit has the value 0.
+    """
+
     def edge(self, counts: AbstractCounts, depth: int) -> AnyArray:
-        """The evidence that each node at `depth` differs from its parent."""
+        """The evidence that each node at `depth` differs from its parent.
+
+        By default, what its counts gain in log-likelihood under their own law.
+        """
+        return node_gain(counts, depth)
 
     @abc.abstractmethod
     def combine(self, counts: AbstractCounts, total: AnyArray) -> tuple[AnyArray, AnyArray]:
-        """From the sum over each node's children: whether to split it, and its value."""
+        """From the sum of its children's edges and values: whether to split a node, and its value.
+
+        `counts.totals(0)[0]` is the number of positions.
+        """
 
     def unseen(self, counts: AbstractCounts, depth: int) -> Any:
         """For each node one level up, the `edge` to a child that never occurs."""

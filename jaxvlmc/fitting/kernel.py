@@ -12,6 +12,7 @@ from jax.flatten_util import ravel_pytree
 from jaxvlmc.base.checks import as_scalar, as_size, check_kind, is_traced
 from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.base.status import Status
+from jaxvlmc.chains.array_chain import ArrayChain, on_host
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts, count
 from jaxvlmc.estimators.information import covariance, standard_error
@@ -65,7 +66,7 @@ class KernelFit(eqx.Module):
 
 
 def fit_kernel(
-    source: VLMC | Contaminated,
+    source: VLMC | ArrayChain | Contaminated,
     z: Any = None,
     optimizer: Optimizer = None,
     *,
@@ -92,6 +93,7 @@ def fit_kernel(
             if the table would pass 4,096 cells.
         max_steps: The most gradients to take.
     """
+    source = on_host(source)
     check_kind("source", source, VLMC | Contaminated, "a VLMC or a Contaminated, to start from")
     parts = tuple(dict.fromkeys([train] if isinstance(train, str) else train))
     _check_parts(source, parts)

@@ -8,8 +8,9 @@ import numpy as np
 
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.dense import Counts, word_code
+from jaxvlmc.counting.dense import Counts
 from jaxvlmc.counting.host import count_densely
+from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.counting.positions import count_reaching
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import BREAK
@@ -80,7 +81,7 @@ def fit_noisy(
                 narrowed = family.between(np.array(low), np.array(high))
                 found, best, errors = _select_with_room(rule, counts, narrowed)
         tree = found.labelled_tree(alphabet)
-        pasts = np.array([word_code(m, word) for word in tree.words])
+        pasts = DenseNodes(m, depth).past_ending_in(tree.words)
         hidden = VLMC(tree, best.kernel[pasts])
         source = Contaminated(hidden, estimator.noise(float(best.eps), alphabet))
         halves = [half.rows(depth) for half in sample.halves()]

@@ -10,12 +10,16 @@ import jax
 import numpy as np
 
 from jaxvlmc.base.checks import as_size
+from jaxvlmc.chains.prior import log_prior
+from jaxvlmc.counting.positions import reaches
+from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.estimators.bayes import Bayes, log_sigmoid
+from jaxvlmc.estimators.ctw.predictor import CTW
 from jaxvlmc.estimators.likelihood import tie_width
-from jaxvlmc.fitting.predictive import mixture_laws
 from jaxvlmc.fitting.scoring import mean_loss, record_times, sum_by_record
-from jaxvlmc.fitting.selection import select
+from jaxvlmc.fitting.selection import select, weighted_symbols
 from jaxvlmc.trees.nodes import Word
 from jaxvlmc.trees.tree import ContextTree
 
@@ -83,7 +87,11 @@ class Posterior:
         With `update`, the posterior learns from each new symbol once it is predicted.
         """
         dataset = Dataset.of(data, self._dataset.alphabet)
-        return mixture_laws(self._dataset, dataset, self._prior, self._max_depth, update)
+        x, times, depth = dataset.joined(), record_times(dataset), self._max_depth
+        ctw = CTW(len(dataset.alphabet), depth, self._prior.beta)
+        # Aligned counts leave out a position whose past is short, so it updates nothing.
+        learns = update & (reaches(x, depth) == depth)
+        return np.asarray(ctw.laws(x, learns, self._known(ctw, x)))[times]
 
     def log_loss(self, data: Any, *, update: bool = False) -> float:
         """Minus the log of `predict_proba` for the symbols of new data, per symbol, in nats."""
@@ -93,11 +101,23 @@ class Posterior:
         terms[times] = np.log(laws[np.arange(len(times)), x[times]])
         return mean_loss(dataset, sum_by_record(dataset, terms * (x >= 0)))
 
+    def _known(self, ctw: CTW, x: np.ndarray) -> Callable[[int], tuple[np.ndarray, Any]]:
+        """At a depth, the counts and log-odds that the fitted data give each context in `x`."""
+        m, depth = ctw.num_symbols, ctw.max_depth
+        counted = SparseCounts(*weighted_symbols(self._dataset), m, depth)
+        # The new pasts, made long enough, join with weight 0, so that the tree grows along them.
+        new = np.r_[np.zeros(depth, x.dtype), np.maximum(x, 0), BREAK].astype(x.dtype)
+        both = counted + SparseCounts(new, None, m, depth) * 0
+        trie = both.grow(True, self._prior.may_split)
+        path = list(trie.trace(len(counted.x) + depth + np.arange(len(x))))
+        log_odds = [*self._prior.branching(trie).log_odds, np.zeros(len(trie.totals(depth)))]
+        return lambda k: (trie.rows(k, path[k]), np.append(log_odds[k], ctw.log_odds)[path[k]])
+
     def _node(self, word: Word) -> tuple[float, float, float]:
         """The log-probabilities of a leaf, of a split, and of a split with its best subtree."""
         if word not in self._nodes:
             depth, node, m = len(word), int(self._counts.find(word)), self._counts.num_symbols
-            leaf, split = map(float, self._prior.log_prior(m, np))
+            leaf, split = map(float, log_prior(self._prior.beta, m, np))
             best = split + m * leaf * (depth + 1 < self._max_depth)
             if node >= 0:
                 odds = self._branching.log_odds[depth][node]

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.checks import as_size
-from jaxvlmc.counting.dense import MAX_DEPTH, Counts
+from jaxvlmc.counting.dense import Counts
 from jaxvlmc.counting.host import count_densely, count_on_host
 from jaxvlmc.counting.positions import count_in_records, trim_records
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, check_estimator, estimate
+from jaxvlmc.trees.nodes import MAX_DEPTH
 
 _DEEPEST_DEFAULT = 10
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxvlmc.base.checks import check_kind
+from jaxvlmc.chains.array_chain import ArrayChain, on_host
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.atomic import write_atomically
@@ -17,10 +18,11 @@ FORMAT = 1
 _MAX_BYTES = 10**9
 
 
-def save_model(model: VLMC, path: str | os.PathLike[str]) -> None:
+def save_model(model: VLMC | ArrayChain, path: str | os.PathLike[str]) -> None:
     """Write a model file. Probabilities keep every digit."""
-    check_kind("model", model, VLMC, "a VLMC, such as a fit's `model`")
-    write_atomically(path, to_json(model_document(model)).encode())
+    chain = on_host(model)
+    check_kind("model", chain, VLMC, "a VLMC, such as a fit's `model`")
+    write_atomically(path, to_json(model_document(chain)).encode())
 
 
 def load_model(path: str | os.PathLike[str]) -> VLMC:

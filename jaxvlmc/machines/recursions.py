@@ -26,6 +26,7 @@ from jaxvlmc.machines.machine import Machine
 _MAX_LANE_CELLS = 2**23  # lanes times states squared
 _FEWEST_LANES = 64
 _STRETCH = 64
+_MAX_STACKED = 256  # with more states, the beliefs of a stretch are not kept
 
 _checkpoint = jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
 
@@ -227,18 +228,21 @@ def _sweep_forward(
     belief: jax.Array,
     times: _Times,
 ) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
-    initial = numbers.from_log(machine.log_initial)
+    initial, large = numbers.from_log(machine.log_initial), machine.num_states > _MAX_STACKED
+
+    def law_in(beliefs: jax.Array) -> jax.Array:
+        return jnp.matmul(numbers.to_plain(beliefs), machine.probs, precision="highest")
 
     def step(belief: jax.Array, item: Any) -> tuple[jax.Array, Any]:
         row, is_break, restart = item
         belief = jnp.where(restart, initial, belief)
         after, prob = advance(numbers, machine, belief, row)
-        return jnp.where(is_break, belief, after), (belief, prob)
+        return jnp.where(is_break, belief, after), (law_in(belief) if large else belief, prob)
 
     def stretch(belief: jax.Array, times: _Times) -> tuple[jax.Array, Any]:
         rows, tops = read(numbers, times.data)
-        belief, (beliefs, probs) = lax.scan(step, belief, (rows, times.breaks, times.restarts))
-        laws = jnp.matmul(numbers.to_plain(beliefs), machine.probs, precision="highest")
+        belief, (kept, probs) = lax.scan(step, belief, (rows, times.breaks, times.restarts))
+        laws = kept if large else law_in(kept)
         return belief, (laws, jnp.where(times.breaks, 0, numbers.to_log(probs) + tops))
 
     return scan(_checkpoint(stretch) if len(times.breaks) > 1 else stretch, belief, times)

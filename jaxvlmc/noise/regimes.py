@@ -19,6 +19,7 @@ from jaxvlmc.base.checks import (
     check_table,
     is_traced,
 )
+from jaxvlmc.chains.array_chain import on_host
 from jaxvlmc.chains.blocks import AbstractSampler, pack, symbol_bits
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
@@ -213,7 +214,7 @@ class KernelMixture(AbstractNoise):
 
     def __init__(self, eps: Any, contaminant: VLMC) -> None:
         self.eps = as_scalar("eps", eps, 0, 1)
-        self.contaminant = contaminant
+        self.contaminant = on_host(contaminant)
 
     def __call__(self, x: Any, *, key: jax.Array) -> Int[jax.Array, " time"]:
         raise ValueError("KernelMixture changes a chain, not a sequence. Use it in Contaminated.")
@@ -236,11 +237,11 @@ class KernelMixture(AbstractNoise):
         return np.eye(self.contaminant.num_symbols)
 
     def carrier(self, chain: Any) -> AbstractSource:
-        return self.mix(chain)
+        return self.mix(on_host(chain))
 
     def check_chain(self, chain: AbstractSource) -> None:
         _check_contaminant(self.contaminant, chain)
-        if not isinstance(chain, VLMC):
+        if not isinstance(on_host(chain), VLMC):
             raise ValueError("KernelMixture mixes two kernels, so the chain must be a VLMC.")
 
     def observe(self, hidden: AbstractSampler) -> AbstractSampler:

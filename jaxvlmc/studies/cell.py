@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
-from jaxvlmc.counting.dense import level_starts, node_words, word_code
+from jaxvlmc.counting.numbering import level_starts, node_words, word_code
 from jaxvlmc.trees.tree import ContextTree
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.counting.dense import level_starts
+from jaxvlmc.counting.numbering import level_starts
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.studies.ledger import Columns, column_types
 from jaxvlmc.trees.tree import ContextTree

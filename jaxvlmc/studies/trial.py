@@ -15,7 +15,8 @@ from jaxvlmc.base.keys import one_key_at_a_time
 from jaxvlmc.base.replicate import chunk_memory
 from jaxvlmc.chains.blocks import AbstractSampler
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.counting.dense import Counts, level_starts
+from jaxvlmc.counting.dense import Counts
+from jaxvlmc.counting.numbering import level_starts
 from jaxvlmc.counting.tally import Tally, TallyPlan
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.studies.ledger import ColumnTypes

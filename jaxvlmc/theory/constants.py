@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_size, is_traced
 from jaxvlmc.base.extremes import largest
+from jaxvlmc.chains.array_chain import on_host
 from jaxvlmc.chains.continuity import Continuity, kernel_rates
 from jaxvlmc.chains.unbounded import AbstractUnbounded
 from jaxvlmc.chains.vlmc import VLMC
@@ -31,6 +32,7 @@ class Separation(NamedTuple):
 
 
 def as_chain(chain: object) -> VLMC | AbstractUnbounded:
+    chain = on_host(chain)
     if not isinstance(chain, VLMC | AbstractUnbounded):
         raise ValueError(
             f"The theory needs a VLMC, a Renewal or an UnboundedChain, not a "

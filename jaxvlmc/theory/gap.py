@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_size, is_traced
-from jaxvlmc.counting.dense import node_words
 from jaxvlmc.machines.filter import Filter
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Flip, ProcessContamination, ZeroInflation
@@ -84,9 +83,13 @@ def exact_gap(source: object, word_length: int | None = None) -> Gap:
     # Of the words that attain it up to rounding, name a shortest one.
     attained = [level >= largest * (1 - 1e-10) for level in levels]
     length = next(k for k, found in enumerate(attained, 1) if found.any())
-    node, symbol = np.argwhere(attained[length - 1])[0]
-    word = source.alphabet.format(node_words(m, length, np.array([node]))[0])
-    return Gap(float(largest), word, source.alphabet.labels[symbol], word_length)
+    *word, symbol = np.argwhere(attained[length - 1].reshape((m,) * (length + 1)))[0].tolist()
+    return Gap(
+        float(largest),
+        source.alphabet.format(tuple(word)),
+        source.alphabet.labels[symbol],
+        word_length,
+    )
 
 
 def gaps_by_length(source: Contaminated, word_length: int) -> list[AnyArray]:

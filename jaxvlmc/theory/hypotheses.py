@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+from jaxvlmc.chains.array_chain import on_host
 from jaxvlmc.chains.continuity import Continuity
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Flip, ProcessContamination, ZeroInflation
@@ -116,4 +117,4 @@ def as_contaminated(source: object) -> Contaminated:
             f"This needs a chain and its noise, as Contaminated(chain, noise), not a "
             f"{type(source).__name__}."
         )
-    return source
+    return on_host(source)

@@ -11,7 +11,7 @@ import numpy as np
 from jaxvlmc.base import logs
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.chains.source import AbstractSource
-from jaxvlmc.counting.dense import check_depth, node_words, word_code
+from jaxvlmc.counting.dense import check_depth
 from jaxvlmc.machines.filter import Filter
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Flip, ProcessContamination, ZeroInflation
@@ -39,11 +39,8 @@ class Window(NamedTuple):
 def population_tree(source: AbstractSource, delta: float, *, max_depth: int) -> ContextTree:
     """The tree that `Threshold(delta)` finds from the exact law of the source."""
     threshold = float(as_scalar("delta", delta, 0, 1)) + ZERO
-    inner = [
-        word
-        for depth, evidence in enumerate(_evidence(source.filter, max_depth))
-        for word in node_words(source.num_symbols, depth, np.flatnonzero(evidence > threshold))
-    ]
+    levels = _evidence(source.filter, max_depth)
+    inner = [tuple(word) for level in levels for word in np.argwhere(level > threshold).tolist()]
     return ContextTree.from_inner(inner, source.alphabet)
 
 
@@ -120,7 +117,7 @@ def _window(process: Filter, truth: ContextTree, depth: int, level: int | None) 
 
     def below(word: tuple[int, ...]) -> float:
         reached = len(word) < len(evidence)
-        return float(evidence[len(word)][word_code(truth.num_symbols, word)]) if reached else 0.0
+        return float(evidence[len(word)][word]) if reached else 0.0
 
     leaves = [word for word in truth.words if level is None or len(word) < level]
     low = max(map(below, leaves), default=0.0)
@@ -128,11 +125,11 @@ def _window(process: Filter, truth: ContextTree, depth: int, level: int | None) 
 
 
 def _evidence(process: Filter, max_depth: int) -> list[np.ndarray]:
-    """For each node above `max_depth`, level by level, the largest Delta strictly below it."""
+    """For each node above `max_depth`, the largest Delta below it: an axis for each symbol."""
     m = process.num_symbols
     laws = [np.asarray(law) for law, _ in conditional_laws(process, check_depth(m, max_depth))]
     levels = [np.zeros(len(laws[-1]))]
     for child, parent in zip(laws[:0:-1], laws[-2::-1], strict=True):
         own = np.abs(child.reshape(m, -1, m) - parent).max(axis=2)
         levels.append(np.maximum(own, levels[-1].reshape(m, -1)).max(axis=0))
-    return levels[:0:-1]
+    return [level.reshape((m,) * depth) for depth, level in enumerate(levels[:0:-1])]

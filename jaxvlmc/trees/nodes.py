@@ -9,6 +9,8 @@ import numpy as np
 
 from jaxvlmc.base.checks import check_table
 
+MAX_DEPTH = 1000
+
 Word: TypeAlias = tuple[int, ...]
 """Symbols, oldest first. Its children put one older symbol in front; its parent is `word[1:]`."""
 

@@ -7,7 +7,8 @@ from jaxtyping import Bool
 
 from jaxvlmc.base.minimize import minimize
 from jaxvlmc.base.status import Status
-from jaxvlmc.counting.dense import accumulate, level_starts
+from jaxvlmc.counting.dense import accumulate
+from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.estimators.likelihood import half_deviance, node_gain
 from jaxvlmc.estimators.noise_aware.model import MAX_LOGIT, TreeModel
 
@@ -57,11 +58,9 @@ def promising_moves(
     expected = model.counts.sum() * model.law_of_pasts(kernel)[:, None] * kernel
     hidden = jnp.maximum(expected - slope(jnp.log(kernel)), 0)
     counts = accumulate([*(jnp.zeros((m**k, m), hidden.dtype) for k in range(depth)), hidden])
-    levels, split = range(1, depth + 1), jnp.split(mask, level_starts(m, depth)[1:-1])
+    levels, nodes = range(1, depth + 1), DenseNodes(m, depth)
     gains = jnp.concatenate([counts.sum_children(k, node_gain(counts, k)) for k in levels])
-    parent = jnp.concatenate([jnp.ones(1, bool), *(jnp.tile(level, m) for level in split[:-1])])
-    below = [level.reshape(m, -1).any(axis=0) for level in split[1:]]
-    last = mask & ~jnp.concatenate([*below, jnp.zeros_like(split[-1])])
+    parent, last = mask[nodes.parent].at[0].set(True), mask & ~nodes.with_split_child(mask)
 
     def best(values: jax.Array, allowed: jax.Array) -> jax.Array:
         values = jnp.where(allowed, values, -jnp.inf)

@@ -9,9 +9,11 @@ import numpy as np
 
 from jaxvlmc.base.checks import AnyArray, as_scalar, as_size
 from jaxvlmc.base.status import Status
+from jaxvlmc.chains.array_chain import on_host
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.dense import Counts, level_starts
+from jaxvlmc.counting.dense import Counts
 from jaxvlmc.counting.levels import AbstractCounts
+from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
@@ -90,7 +92,7 @@ class NoiseAware(AbstractEstimator):
         self.kind = "channel" if isinstance(noise, Channel) else noise
         self.eps = None if eps is None else as_scalar("eps", eps, 0, 1)
         self.symbol = str(symbol)
-        self.known = noise if isinstance(noise, Channel) else contaminant
+        self.known = noise if isinstance(noise, Channel) else on_host(contaminant)
         self.max_contexts = (
             None if max_contexts is None else as_size("max_contexts", max_contexts, 1)
         )
@@ -188,8 +190,7 @@ class NoiseAware(AbstractEstimator):
         on_device, noises = jax.tree.map(jnp.asarray, (counts, family or self.family(m)))
         found = _select(on_device, noises, self.slots(m, depth), self.run_symbol)
         best, errors, stats = jax.tree.map(counts.xp.asarray, found)
-        split = counts.xp.split(best.mask, level_starts(m, depth)[1:-1])
-        return Estimate(counts, tuple(split), True, stats), best, errors
+        return Estimate(counts, DenseNodes(m, depth).by_level(best.mask), True, stats), best, errors
 
 
 @eqx.filter_jit

@@ -5,11 +5,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray
-from jaxvlmc.counting.dense import level_starts, word_code
+from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.estimators.information import covariance, standard_error
 from jaxvlmc.estimators.likelihood import gain
 from jaxvlmc.estimators.noise_aware.model import TreeModel
@@ -41,7 +40,7 @@ def weigh(
     clear = (gained > jnp.log(model.counts.sum())) & (~free | (eps > 2 * error)) & best.settled
     plausible = clear & (p_value >= TEST_LEVEL) & (~free | (eps < family.high))
     memory = memory_test(model.counts[:pasts], point.probs[:pasts], model.depth - 1, run_symbol)
-    shallow = ~best.mask[level_starts(m, model.depth)[-2] :].any()
+    shallow = ~DenseNodes(m, model.depth).by_level(best.mask)[-1].any()
     stats = {
         "eps": jnp.where(identified, eps, jnp.nan),
         "eps_error": jnp.where(identified, error, jnp.inf),
@@ -79,11 +78,12 @@ def memory_test(
 
     if run_symbol is None:
         return jax.scipy.special.ndtr(-z(1))
-    pasts, longest = np.arange(len(counts)), round(math.log(len(counts), m))
-    runs = [pasts % m**k == word_code(m, [run_symbol] * k) for k in range(depth, longest + 1)]
+    nodes = DenseNodes(m, round(math.log(len(counts), m)))
+    runs = [nodes.pasts_ending_in((run_symbol,) * k) for k in range(depth, nodes.depth + 1)]
     goes_on = jnp.stack([jnp.average(probs[:, run_symbol], 0, totals * run) for run in runs])
+    in_run = DenseNodes(m, depth).pasts_ending_in((run_symbol,) * depth)
     needed = jnp.where((jnp.diff(goes_on) < 0).any(), _DECISIVE, _OVERWHELMING)
-    return jax.scipy.special.ndtr(-jnp.where(z(1) > needed, z(1), z(~runs[0][: m**depth])))
+    return jax.scipy.special.ndtr(-jnp.where(z(1) > needed, z(1), z(~in_run)))
 
 
 def _memory_scores(counts: Any, probs: Any) -> tuple[jax.Array, jax.Array]:

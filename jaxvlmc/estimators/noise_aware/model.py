@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Bool, Float
 
-from jaxvlmc.counting.dense import Counts, level_starts
+from jaxvlmc.counting.dense import Counts
+from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.estimators.likelihood import gain
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
 
@@ -65,12 +65,8 @@ class TreeModel(eqx.Module):
         slots: int,
     ) -> None:
         self.counts, self.family, self.depth = counts, family, depth
-        m = counts.shape[1]
-        pasts, splits = jnp.arange(m**depth), jnp.split(mask, level_starts(m, depth)[1:-1])
-        length = sum(jnp.tile(level, len(pasts) // len(level)).astype(int) for level in splits)
-        context = pasts % jnp.asarray(m ** np.arange(depth + 1))[length]
-        self.slot = (jnp.cumsum(context == pasts) - 1)[context]
-        pooled = jax.ops.segment_sum(counts[: len(pasts)], self.slot, slots) + 0.5
+        self.slot = jnp.asarray(DenseNodes(counts.shape[1], depth).context_of_pasts(mask))
+        pooled = jax.ops.segment_sum(counts[: len(self.slot)], self.slot, slots) + 0.5
         self.frequencies = pooled / pooled.sum(axis=1, keepdims=True)
 
     @property

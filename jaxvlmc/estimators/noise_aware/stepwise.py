@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Bool, Float
 
-from jaxvlmc.counting.dense import level_starts
+from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.estimators.noise_aware import deep, fisher
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
 from jaxvlmc.estimators.noise_aware.model import FEW_PASTS, TreeModel, pick
@@ -96,20 +96,14 @@ def search(
     most promising moves are tried.
     """
     m, size = counts.shape[1], seeds.shape[1]
-    starts = np.array(level_starts(m, depth))
-    level = np.repeat(np.arange(depth), np.diff(starts))
-    code = np.arange(size) - starts[level]
-    above = np.maximum(level - 1, 0)
-    parent = starts[above] + code % m**above
+    nodes = DenseNodes(m, depth)
     beyond_chance = (m - 1) ** 2 / 2 * jnp.log(jnp.maximum(counts.sum() / np.e, 1))
 
     def untried_moves(best: Candidate, tried: jax.Array) -> jax.Array:
-        return best.mask[parent].at[0].set(True) & ~tried
+        return best.mask[nodes.parent].at[0].set(True) & ~tried
 
     def toggled(mask: jax.Array, node: jax.Array) -> jax.Array:
-        own_level, own_code = jnp.asarray(level)[node], jnp.asarray(code)[node]
-        subtree = (level >= own_level) & (code % m**own_level == own_code)
-        return jnp.where(mask[node], mask & ~subtree, mask.at[node].set(True))
+        return jnp.where(mask[node], mask & ~nodes.subtree(node), mask.at[node].set(True))
 
     def unpromising(best: Candidate) -> jax.Array:
         if m**depth <= FEW_PASTS:
