@@ -53,6 +53,16 @@ class AbstractSource(Module):
     # Sampling
 
     @property
+    def max_length(self) -> int:
+        """The longest sample. Covariates bound it, here or in a source that this one holds."""
+
+        def is_inner(part: Any) -> bool:
+            return part is not self and isinstance(part, AbstractSource)
+
+        inner = filter(is_inner, jax.tree.leaves(self, is_leaf=is_inner))
+        return min((source.max_length for source in inner), default=MAX_LENGTH)
+
+    @property
     def block_size(self) -> int:
         """The most symbols that `sampler` can draw at once."""
         return 1
@@ -63,7 +73,7 @@ class AbstractSource(Module):
 
     def sample(self, length: int | float, *, key: jax.Array) -> Int[jax.Array, " length"]:
         """A sample. For one key, a shorter sample is a prefix of a longer one."""
-        length = as_size("length", length, 0, MAX_LENGTH)
+        length = as_size("length", length, 0, self.max_length)
         return draw_sample(self.sampler(self.block_size), length, key)
 
     # The exact law

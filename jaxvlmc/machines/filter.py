@@ -1,5 +1,6 @@
 """A hidden state machine whose symbols are seen through a random map, and its exact law."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from jaxvlmc.machines.arithmetic import LOGARITHMS, Arithmetic, in_safe_arithmet
 from jaxvlmc.machines.machine import Machine
 from jaxvlmc.machines.observations import Observations
 from jaxvlmc.machines.recursions import Evidence, advance, forward, scaled_rows
+from jaxvlmc.machines.regressions import Regressions
 
 
 class Filter(Module):
@@ -31,12 +33,15 @@ class Filter(Module):
         log_emission: The logarithms of `emission`, or None if each symbol is seen as it is.
         clean_symbol: The symbol of the uncontaminated chain that each hidden symbol stands for.
         num_clean: The number of those symbols.
+        regressions: For a chain with covariates, its transitions at each time. They multiply the
+            machine's. Such a filter takes whole sequences only.
     """
 
     machine: Machine
     log_emission: Float[AnyArray, "hidden symbols"] | None
     clean_symbol: Int[AnyArray, " hidden"]
     num_clean: int = eqx.field(static=True)
+    regressions: Regressions | None = None
 
     @classmethod
     def noiseless(cls, machine: Machine) -> "Filter":
@@ -49,6 +54,7 @@ class Filter(Module):
         machine = self.machine
         table = _einsum("hx,...xz->...hz", self.emission, emission)
         for driver in drivers:
+            driver._require_constant("serve as a noise")
             states = machine.num_states * driver.machine.num_states
             check_table(
                 max(states, table.size // table.shape[-2] // len(table))
@@ -60,7 +66,7 @@ class Filter(Module):
             table = table.reshape(*table.shape[:-3], -1, table.shape[-1])
             machine = machine.beside(driver.machine)
         clean = self.clean_symbol.repeat(machine.num_symbols // self.machine.num_symbols)
-        return Filter(machine, logs.log_laws(table), clean, self.num_clean)
+        return Filter(machine, logs.log_laws(table), clean, self.num_clean, self.regressions)
 
     @property
     def emission(self) -> Float[AnyArray, "hidden symbols"]:
@@ -76,6 +82,7 @@ class Filter(Module):
         belief = jnp.asarray(self.machine.log_initial)
         if past is None:
             return belief
+        self._require_constant("start from a past")
         past = as_symbols(past, self.num_symbols, "The past")
         seen = Observations(past, past == BREAK).padded()
         last = np.int32(max(len(past) - 1, 0))
@@ -88,12 +95,14 @@ class Filter(Module):
 
         A break and a missing symbol score 0. A row of log-likelihoods may stand for the symbol.
         """
+        self._require_constant("be filtered a step at a time")
         one = (jnp if is_traced(symbol) else np).asarray(symbol)[None]
         z, rows = (one, None) if one.ndim == 1 else (None, one)
         return _step(self, belief, Observations.of(z, rows, None, self.num_symbols))
 
     def predict(self, belief: Float[jax.Array, " states"]) -> Float[jax.Array, " symbols"]:
         """The law of the next observed symbol."""
+        self._require_constant("be filtered a step at a time")
         law = _einsum("s,sh->h", logs.exp(belief), self.machine.probs)
         return jnp.asarray(self.observed("h,hz->z", law))
 
@@ -107,6 +116,7 @@ class Filter(Module):
         The two halves of a word meet in the state between them, so that only tables of half the
         length are kept for each state.
         """
+        self._require_constant("give one law for all times")
         length, machine, m = as_size("length", length), self.machine, self.num_symbols
         check_table(
             max(m**length, machine.probs.size * m ** (length // 2)),
@@ -142,12 +152,36 @@ class Filter(Module):
             return scaled_rows(numbers, jnp.asarray(mixed))
 
         read = look_up if seen.are_symbols else mix
-        return Evidence(read, jnp.asarray(seen.values), jnp.asarray(seen.breaks))
+        evidence = Evidence(read, jnp.asarray(seen.values), jnp.asarray(seen.breaks))
+        if (regressions := self.regressions) is None:
+            return evidence
+
+        def moves(inputs: Any) -> jax.Array:
+            own = regressions.log_probs(inputs)[:, :, self.clean_symbol]
+            own = own.repeat(self.machine.num_states // own.shape[1], axis=1)
+            return jnp.asarray(logs.times(own, self.machine.log_probs))
+
+        return evidence._replace(moves=moves, inputs=regressions.inputs(evidence.breaks))
+
+    def padded(self, seen: Observations) -> tuple["Filter", Observations]:
+        """`seen.padded()`, and the filter with covariates as long."""
+        padded = seen.padded()
+        if self.regressions is None:
+            return self, padded
+        longer = self.regressions.padded(seen.length, padded.length)
+        return dataclasses.replace(self, regressions=longer), padded
+
+    def _require_constant(self, action: str) -> None:
+        if self.regressions is not None:
+            raise ValueError(
+                f"A chain with covariates cannot {action}. Give it a whole sequence, with "
+                "jv.MISSING for the symbols to forecast."
+            )
 
 
 @jax.jit
 def _step(filter: Filter, belief: jax.Array, seen: Observations) -> tuple[jax.Array, jax.Array]:
-    read, data, (is_break,) = filter.evidence(seen)
+    read, data, (is_break,), *_ = filter.evidence(seen)
     (row,), (top,) = read(LOGARITHMS, data)
     if seen.are_symbols:
         row = jnp.where(data[0] < filter.num_symbols, row, np.nan)

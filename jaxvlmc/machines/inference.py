@@ -14,10 +14,16 @@ from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.data.symbols import BREAK, MISSING
-from jaxvlmc.machines.arithmetic import CHOICES, PROBABILITIES, Arithmetic, in_safe_arithmetic
+from jaxvlmc.machines.arithmetic import (
+    CHOICES,
+    LOGARITHMS,
+    PROBABILITIES,
+    Arithmetic,
+    in_safe_arithmetic,
+)
 from jaxvlmc.machines.filter import Filter
 from jaxvlmc.machines.observations import Observations
-from jaxvlmc.machines.recursions import Evidence, backward, forward
+from jaxvlmc.machines.recursions import backward, forward
 
 MAX_MESSAGES = 2**34
 """The most positions times states that can be smoothed. One vector in 64 is stored."""
@@ -25,11 +31,11 @@ MAX_MESSAGES = 2**34
 
 def log_prob(hidden: Filter, seen: Observations, belief: AnyArray) -> Float[jax.Array, ""]:
     """The log-probability of all the observations, starting from `belief`."""
-    padded = seen.padded()
+    hidden, padded = hidden.padded(seen)
     if seen.plain:
         total = jax.jit(_log_prob, static_argnums=0)(PROBABILITIES, hidden, padded, belief)
     else:
-        total = in_safe_arithmetic(hidden.machine, _log_prob, hidden, padded, belief)
+        total = _run(_log_prob, hidden, padded, belief)
     return total if seen.offsets is None else total + seen.offsets.sum()
 
 
@@ -37,23 +43,21 @@ def predictions(
     hidden: Filter, seen: Observations, belief: AnyArray
 ) -> tuple[Float[jax.Array, "time symbols"], Float[jax.Array, " time"]]:
     """Given those before it: the law of each observed symbol, and its log-probability."""
-    padded = seen.padded()
-    found = in_safe_arithmetic(hidden.machine, _predictions, hidden, padded, belief)
+    found = _run(_predictions, *hidden.padded(seen), belief)
     laws, terms = (each[: seen.length] for each in found)
     return laws, terms if seen.offsets is None else terms + seen.offsets
 
 
 def posterior(hidden: Filter, seen: Observations) -> Float[jax.Array, "time clean"]:
     """Row t is the law of the clean symbol at t given all the observations."""
-    padded = _within_limit(hidden, seen).padded()
-    total, rows = in_safe_arithmetic(hidden.machine, _posterior, hidden, padded)
+    total, rows = _run(_posterior, *hidden.padded(_within_limit(hidden, seen)))
     _check_possible(total, hidden, seen)
     return rows[: seen.length]
 
 
 def path(hidden: Filter, seen: Observations, key: jax.Array | None) -> Int[jax.Array, " time"]:
     """The clean symbols of the likeliest path of states, or with a key, of one that is drawn."""
-    total, symbols = _path(hidden, _within_limit(hidden, seen).padded(), key)
+    total, symbols = _path(*hidden.padded(_within_limit(hidden, seen)), key)
     _check_possible(total, hidden, seen)
     return symbols[: seen.length]
 
@@ -64,6 +68,13 @@ def impossible_at(terms: AnyArray) -> ValueError:
         f"The symbol at position {int(np.argmin(terms))} is impossible under this model. "
         "Allow more noise, or make the chain's zero probabilities positive."
     )
+
+
+def _run(run: Any, hidden: Filter, *arguments: Any) -> Any:
+    """Covariates can make any transition rare, so they always take logarithms."""
+    if hidden.regressions is None:
+        return in_safe_arithmetic(hidden.machine, run, hidden, *arguments)
+    return jax.jit(run, static_argnums=0)(LOGARITHMS, hidden, *arguments)
 
 
 def _within_limit(hidden: Filter, seen: Observations) -> Observations:
@@ -85,6 +96,8 @@ def _is_valid(hidden: Filter, seen: Observations) -> jax.Array:
     tables = jax.tree.leaves((hidden.machine.log_probs, hidden.log_emission))
     broken = jnp.array([jnp.isnan(table).any() for table in tables]).any()
     bound = hidden.num_symbols if seen.are_symbols else np.inf
+    if hidden.regressions is not None:
+        broken |= ~hidden.regressions.is_valid()
     return ~broken & (seen.values < bound).all()
 
 
@@ -113,14 +126,14 @@ def _marks(
     numbers: Arithmetic, hidden: Filter, seen: Observations, key: jax.Array | None
 ) -> tuple[jax.Array, jax.Array]:
     """The recursion's result, and its derivative in the rows of each clean symbol."""
-    machine, (read, data, breaks) = hidden.machine, hidden.evidence(seen)
+    machine, given = hidden.machine, hidden.evidence(seen)
 
     def run(weights: jax.Array) -> jax.Array:
         def weighted(numbers: Arithmetic, part: Any) -> tuple[jax.Array, jax.Array]:
-            rows, tops = read(numbers, part[0])
+            rows, tops = given.read(numbers, part[0])
             return numbers.divide(rows, numbers.from_log(-part[1])[:, hidden.clean_symbol]), tops
 
-        evidence = Evidence(weighted, (data, weights), breaks)
+        evidence = given._replace(read=weighted, data=(given.data, weights))
         return backward(numbers, machine, machine.log_initial, evidence, key=key)
 
     total, marks = jax.value_and_grad(run)(jnp.zeros((seen.length, hidden.num_clean)))

@@ -41,6 +41,10 @@ class Machine(eqx.Module):
     def starting_in(self, log_initial: Float[AnyArray, " states"]) -> "Machine":
         return Machine(log_initial, self.next_state, self.probs, self.log_probs, self.memory)
 
+    def moving_by(self, log_probs: Float[AnyArray, "states symbols"]) -> "Machine":
+        probs = logs.exp(log_probs)
+        return Machine(self.log_initial, self.next_state, probs, log_probs, self.memory)
+
     @compiled_if_traced
     def beside(self, other: "Machine") -> "Machine":
         """Two independent machines as one, whose symbol `x * other.num_symbols + y` is a pair."""

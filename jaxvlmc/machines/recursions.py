@@ -34,12 +34,15 @@ _checkpoint = jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
 class Evidence(NamedTuple):
     """`read(numbers, data[a:b])` gives the `scaled_rows` of the machine's symbols at those times.
 
-    Rows are made a stretch at a time, and never all stored. Those at breaks are ignored.
+    Rows are made a stretch at a time, and never all stored. Those at breaks are ignored. If the
+    transitions vary with time, `moves(inputs[a:b])` gives the machine's `log_probs` at each.
     """
 
     read: Callable[[Arithmetic, Any], tuple[jax.Array, jax.Array]]
     data: Any
     breaks: Bool[jax.Array, " time"]
+    moves: Callable[[Any], jax.Array | None] = lambda _: None
+    inputs: Any = None
 
 
 class _Times(NamedTuple):
@@ -47,7 +50,8 @@ class _Times(NamedTuple):
     breaks: jax.Array
     restarts: jax.Array
     """Whether a break comes just before."""
-    noise: jax.Array | None = None
+    noise: jax.Array | None
+    inputs: Any
 
 
 def scaled_rows(numbers: Arithmetic, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -83,7 +87,7 @@ def backward(
         draw = functools.partial(jax.random.gumbel, mode="high")
         noise, join_noise = map(draw, jax.random.split(key), shapes)
     times = _arrange(evidence, lanes, noise)
-    sweep = functools.partial(_sweep_back, numbers, machine, evidence.read, anchor)
+    sweep = functools.partial(_sweep_back, numbers, machine, evidence, anchor)
     future = numbers.from_log(jnp.zeros(states, start.dtype))
     if lanes == 1:
         future, scale = sweep(future, jax.tree.map(lambda leaf: leaf[0], times))
@@ -104,7 +108,7 @@ def forward(
 ) -> tuple[Float[jax.Array, "time hidden"], Float[jax.Array, " time"], Float[jax.Array, " states"]]:
     """Each symbol's law and each row's log-probability given those before; the last log-belief."""
     length, belief = len(evidence.breaks), numbers.from_log(start)
-    sweep = functools.partial(_sweep_forward, numbers, machine, evidence.read)
+    sweep = functools.partial(_sweep_forward, numbers, machine, evidence)
 
     def run(starts: jax.Array, times: _Times) -> tuple[jax.Array, ...]:
         ends, outputs = jax.vmap(sweep)(starts, times)
@@ -121,7 +125,7 @@ def forward(
         laws, terms, end = in_turn()
     else:
         times = _arrange(evidence, lanes)
-        back = functools.partial(_sweep_back, numbers, machine, evidence.read, False)
+        back = functools.partial(_sweep_back, numbers, machine, evidence, False)
         transfers, _ = jax.vmap(back, (None, 0))(_identity(numbers, start), times)
         starts = lax.scan(join, belief, transfers)[1]
         # After an impossible row the belief starts afresh, which no transfer matrix expresses.
@@ -154,8 +158,8 @@ def _arrange(evidence: Evidence, lanes: int, noise: jax.Array | None = None) -> 
         return padded.reshape(lanes, stretches, steps, *leaf.shape[1:])
 
     restarts = jnp.pad(evidence.breaks[:-1], (1, 0))
-    data, restarts, noise = jax.tree.map(cut, (evidence.data, restarts, noise))
-    return _Times(data, cut(evidence.breaks, True), restarts, noise)
+    data, *others = jax.tree.map(cut, (evidence.data, restarts, noise, evidence.inputs))
+    return _Times(data, cut(evidence.breaks, True), *others)
 
 
 def _rescale(numbers: Arithmetic, values: jax.Array, anchor: bool) -> tuple[jax.Array, jax.Array]:
@@ -189,18 +193,19 @@ def _identity(numbers: Arithmetic, like: AnyArray) -> jax.Array:
 def _sweep_back(
     numbers: Arithmetic,
     machine: Machine,
-    read: Callable[..., Any],
+    evidence: Evidence,
     anchor: bool,
     future: jax.Array,
     times: _Times,
 ) -> tuple[jax.Array, jax.Array]:
     """Carry back the weight of the future in each state: a vector, or a matrix of such columns."""
     columns = (..., *(None,) * (future.ndim - 1))
-    moves, next_state = numbers.from_log(machine.log_probs).T[columns], machine.next_state.T
+    fixed, next_state = numbers.from_log(machine.log_probs).T[columns], machine.next_state.T
     initial = numbers.from_log(machine.log_initial)[columns]
 
     def step(future: jax.Array, item: Any) -> tuple[jax.Array, jax.Array]:
-        row, is_break, restart, noise = item
+        row, is_break, restart, noise, log_probs = item
+        moves = fixed if log_probs is None else numbers.from_log(log_probs).T[columns]
         row, noise = jax.tree.map(lambda each: each[:, None][columns], (row, noise))
         later = future.at[next_state].get(mode="promise_in_bounds", wrap_negative_indices=False)
         earlier = jnp.where(is_break, future, numbers.total(later, row, moves, axis=0, noise=noise))
@@ -208,8 +213,9 @@ def _sweep_back(
         return _rescale(numbers, earlier, False)
 
     def stretch(future: jax.Array, times: _Times) -> tuple[jax.Array, jax.Array]:
-        rows, tops = read(numbers, times.data)
-        items = (rows, times.breaks, times.restarts & ~times.breaks, times.noise)
+        rows, tops = evidence.read(numbers, times.data)
+        restarts = times.restarts & ~times.breaks
+        items = (rows, times.breaks, restarts, times.noise, evidence.moves(times.inputs))
         lean = _checkpoint(step) if future.ndim > 1 else step
         future, scales = lax.scan(lean, future, items, reverse=True)
         scale = (numbers.to_log(scales) + jnp.where(times.breaks, 0, tops)).sum()
@@ -224,25 +230,29 @@ def _sweep_back(
 def _sweep_forward(
     numbers: Arithmetic,
     machine: Machine,
-    read: Callable[..., Any],
+    evidence: Evidence,
     belief: jax.Array,
     times: _Times,
 ) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
-    initial, large = numbers.from_log(machine.log_initial), machine.num_states > _MAX_STACKED
+    initial = numbers.from_log(machine.log_initial)
+    stacked = machine.num_states <= _MAX_STACKED and times.inputs is None
 
-    def law_in(beliefs: jax.Array) -> jax.Array:
+    def law_in(beliefs: jax.Array, machine: Machine) -> jax.Array:
         return jnp.matmul(numbers.to_plain(beliefs), machine.probs, precision="highest")
 
     def step(belief: jax.Array, item: Any) -> tuple[jax.Array, Any]:
-        row, is_break, restart = item
+        row, is_break, restart, log_probs = item
+        now = machine if log_probs is None else machine.moving_by(log_probs)
         belief = jnp.where(restart, initial, belief)
-        after, prob = advance(numbers, machine, belief, row)
-        return jnp.where(is_break, belief, after), (law_in(belief) if large else belief, prob)
+        after, prob = advance(numbers, now, belief, row)
+        kept = belief if stacked else law_in(belief, now)
+        return jnp.where(is_break, belief, after), (kept, prob)
 
     def stretch(belief: jax.Array, times: _Times) -> tuple[jax.Array, Any]:
-        rows, tops = read(numbers, times.data)
-        belief, (kept, probs) = lax.scan(step, belief, (rows, times.breaks, times.restarts))
-        laws = kept if large else law_in(kept)
+        rows, tops = evidence.read(numbers, times.data)
+        items = (rows, times.breaks, times.restarts, evidence.moves(times.inputs))
+        belief, (kept, probs) = lax.scan(step, belief, items)
+        laws = law_in(kept, machine) if stacked else kept
         return belief, (laws, jnp.where(times.breaks, 0, numbers.to_log(probs) + tops))
 
     return scan(_checkpoint(stretch) if len(times.breaks) > 1 else stretch, belief, times)
