@@ -5,6 +5,7 @@ from jaxvlmc.base.cluster import join_hosts
 from jaxvlmc.base.replicate import replicate
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.array_chain import ArrayChain
+from jaxvlmc.chains.covariate import CovariateChain
 from jaxvlmc.chains.divergence import kl_rate
 from jaxvlmc.chains.prior import random_chain
 from jaxvlmc.chains.source import AbstractSource
@@ -15,12 +16,14 @@ from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.data.symbols import BREAK, MISSING
 from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.estimators.bic import BIC
+from jaxvlmc.estimators.covariates.beta import BetaPruning
 from jaxvlmc.estimators.ctw.predictor import CTW
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, estimate
 from jaxvlmc.estimators.fold import AbstractPruning
 from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.estimators.threshold import Threshold
+from jaxvlmc.fitting.covariates.result import CovariateFit
 from jaxvlmc.fitting.fit import fit
 from jaxvlmc.fitting.kernel import KernelFit, fit_kernel
 from jaxvlmc.fitting.noisy_result import NoisyFit
@@ -53,11 +56,14 @@ __all__ = [
     "ArrayChain",
     "ArrayTree",
     "Bayes",
+    "BetaPruning",
     "Bursty",
     "Channel",
     "Contaminated",
     "ContextTree",
     "Counts",
+    "CovariateChain",
+    "CovariateFit",
     "Estimate",
     "Fit",
     "Flip",

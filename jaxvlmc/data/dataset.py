@@ -11,6 +11,7 @@ from jaxvlmc.base.checks import MAX_LENGTH, as_parameter
 from jaxvlmc.base.text import printable
 from jaxvlmc.data.alphabet import Alphabet, Coded, as_alphabet, check_label_count, label_of
 from jaxvlmc.data.containers import gather
+from jaxvlmc.data.covariates import Cells
 from jaxvlmc.data.records import Records
 from jaxvlmc.data.symbols import BREAK, MISSING
 
@@ -26,6 +27,7 @@ class Dataset:
         names: The name of each record, or None.
         layout: How a file or table was read, in words.
         qualities: For FASTQ, the Phred score of each position of `joined()`. Otherwise None.
+        covariates: The columns that `read_sequences` was asked to keep beside the symbols.
     """
 
     _symbols: np.ndarray
@@ -35,6 +37,7 @@ class Dataset:
     names: Sequence[str] | None = None
     layout: str = ""
     qualities: np.ndarray | None = None
+    covariates: Cells | None = None
 
     @classmethod
     def of(cls, data: Any, alphabet: Any = None, weights: Any = None) -> "Dataset":
@@ -68,8 +71,8 @@ class Dataset:
             raise ValueError("The data hold no symbols.")
         alphabet = alphabet or _infer_alphabet(records)
         symbols = _separated(alphabet.look_up(records.labels, records.place), records.lengths)
-        scores = records.qualities
-        return cls(symbols, alphabet, records.lengths, None, records.names, records.layout, scores)
+        beside = records.names, records.layout, records.qualities, records.covariates
+        return cls(symbols, alphabet, records.lengths, None, *beside)
 
     def _recoded(self, alphabet: Any) -> "Dataset":
         seen = Coded.of(self._symbols).map(lambda s: self.alphabet.labels[s] if s >= 0 else None)
@@ -98,8 +101,10 @@ class Dataset:
             )
         start = int(self.lengths[:index].sum()) + index
         span, part = slice(start, start + self.lengths[index] + 1), slice(index, index + 1)
+        cells = slice(start - index, start - index + self.lengths[index])
         return dataclasses.replace(
             self,
+            covariates=self.covariates and self.covariates.part(cells),
             _symbols=self._symbols[span],
             lengths=self.lengths[part],
             weights=None,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.data.alphabet import Coded
+from jaxvlmc.data.covariates import Cells
 from jaxvlmc.data.spelling import pieces
 
 
@@ -17,7 +18,7 @@ class Records:
 
     `spelt` says that the labels are the characters of strings. Labels in `exact` were quoted
     as strings, so they are not numbers whatever they look like. `qualities` has an entry for each
-    label, and one more after each record.
+    label, and one more after each record. `rows` gives each label's row in a table, or -1.
     """
 
     labels: Coded
@@ -29,6 +30,8 @@ class Records:
     exact: frozenset[str] = frozenset()
     layout: str = ""
     qualities: np.ndarray | None = None
+    rows: np.ndarray | None = None
+    covariates: Cells | None = None
 
     @classmethod
     def single(cls, sequence: Any) -> "Records":

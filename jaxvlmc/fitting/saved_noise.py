@@ -24,9 +24,19 @@ def noise_document(source: Contaminated) -> dict[str, Any]:
     return {"kind": "flip", **level}
 
 
+def load_chain(path: str | os.PathLike[str]) -> VLMC:
+    """The chain of a model file, for a use that has no covariates to give it."""
+    if not isinstance(chain := load_model(path), VLMC):
+        raise ValueError(
+            f"{path} is a model with covariates. Among the commands, only score and simulate take "
+            "one. In Python, model.given(covariates) also denoises and predicts."
+        )
+    return chain
+
+
 def load_source(path: str | os.PathLike[str]) -> VLMC | Contaminated:
     """The chain of a model file, behind the noise that was removed when it was fitted, if any."""
-    chain, entry = load_model(path), json.loads(Path(path).read_bytes()).get("noise")
+    chain, entry = load_chain(path), json.loads(Path(path).read_bytes()).get("noise")
     if not isinstance(entry, dict):
         return chain
     try:

@@ -13,6 +13,7 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.data.bases import check_strand, quality_rows, reverse_complement
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import BREAK, MISSING
+from jaxvlmc.fitting.covariates.data import with_covariates
 
 if TYPE_CHECKING:
     import pandas
@@ -21,7 +22,9 @@ _MAX_PREDICTIONS = 2**27
 _ROWS_AT_ONCE = 2**22
 
 
-def score(models: Any, data: Any, *, strand: str = "given") -> "pandas.DataFrame":
+def score(
+    models: Any, data: Any, *, strand: str = "given", covariates: Any = None
+) -> "pandas.DataFrame":
     """The log-probability of each record (row) under each model (column), as a DataFrame.
 
     Each entry is `log_prob` of that record, from the stationary law and with missing values summed
@@ -32,11 +35,14 @@ def score(models: Any, data: Any, *, strand: str = "given") -> "pandas.DataFrame
             A fit through noise scores the data through that noise.
         data: Anything that `fit` takes. Labels are matched to each model's own alphabet.
         strand: For DNA, "both" averages the probabilities of a record and its reverse complement.
+        covariates: For a `CovariateChain` or its fit, as in `fit`. Other models ignore them.
     """
     import pandas as pd
 
     if not isinstance(models, Mapping):
         models = dict(enumerate(models if isinstance(models, Iterable) else [models]))
+    if (found := with_covariates(models.values(), data, covariates, strand)) is not None:
+        data, models = found[0], dict(zip(models, found[1], strict=True))
     sources: list[Any] = [
         model if isinstance(model, AbstractSource) else getattr(model, "source", None)
         for model in models.values()

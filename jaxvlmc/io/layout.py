@@ -50,12 +50,13 @@ class Layout:
         return len(self.symbols) == 1 and self.split == NONE
 
 
-def decide(table: Table, options: Options) -> Layout:
+def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> Layout:
     """The layout of a table. An option that is given always wins."""
     given = {name: _named(table, getattr(options, name), name) for name in ("id", "time", "weight")}
     taken = {j for columns in given.values() for j in columns}
     roles = {j: role for j, role in _roles(table).items() if j not in taken}
-    symbols = _range(table, options.column) if options.column else _symbols(table, roles, options)
+    free = {j: role for j, role in roles.items() if role in (*UNITS, "id") or j not in covariates}
+    symbols = _range(table, options.column) if options.column else _symbols(table, free, options)
     kind = roles.get(symbols[0])
     roles = {j: role for j, role in roles.items() if j not in symbols}
     ids = given["id"] if options.id else tuple(j for j in roles if roles[j] == "id")

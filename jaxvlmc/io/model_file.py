@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from jaxvlmc.base.checks import check_kind
+from jaxvlmc.chains import covariate_file
 from jaxvlmc.chains.array_chain import ArrayChain, on_host
+from jaxvlmc.chains.covariate import CovariateChain
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.atomic import write_atomically
@@ -18,15 +20,15 @@ FORMAT = 1
 _MAX_BYTES = 10**9
 
 
-def save_model(model: VLMC | ArrayChain, path: str | os.PathLike[str]) -> None:
+def save_model(model: VLMC | ArrayChain | CovariateChain, path: str | os.PathLike[str]) -> None:
     """Write a model file. Probabilities keep every digit."""
     chain = on_host(model)
-    check_kind("model", chain, VLMC, "a VLMC, such as a fit's `model`")
+    check_kind("model", chain, VLMC | CovariateChain, "a VLMC, such as a fit's `model`")
     write_atomically(path, to_json(model_document(chain)).encode())
 
 
-def load_model(path: str | os.PathLike[str]) -> VLMC:
-    """Read a model file."""
+def load_model(path: str | os.PathLike[str]) -> VLMC | CovariateChain:
+    """Read a model file. One from a fit with covariates gives a `CovariateChain`."""
     if Path(path).stat().st_size > _MAX_BYTES:
         raise ValueError(f"{path} is larger than a model file can be, {_MAX_BYTES:,} bytes.")
     try:
@@ -34,13 +36,15 @@ def load_model(path: str | os.PathLike[str]) -> VLMC:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not a model file, which is JSON: {error}.") from None
     try:
-        return parse_model(document)
+        return (covariate_file.parse if covariate_file.holds(document) else parse_model)(document)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def model_document(model: VLMC) -> dict[str, Any]:
+def model_document(model: VLMC | CovariateChain) -> dict[str, Any]:
     """The content of a model file, as lists and dicts."""
+    if isinstance(model, CovariateChain):
+        return covariate_file.document(model)
     rows = zip(model.tree.contexts, model.probs.tolist(), strict=True)
     contexts = [{"context": list(context), "probs": probs} for context, probs in rows]
     return {"format": FORMAT, "alphabet": list(model.alphabet), "contexts": contexts}

@@ -47,12 +47,13 @@ class Options:
     labels: Any = None
     decimal: str | None = None
     bin_width: float | None = None
+    covariates: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.alphabet is not None:
             object.__setattr__(self, "alphabet", as_alphabet(self.alphabet))
-        if isinstance(self.missing, str):
-            object.__setattr__(self, "missing", [self.missing])
+        for name in (n for n in ("missing", "covariates") if isinstance(getattr(self, n), str)):
+            object.__setattr__(self, name, [getattr(self, name)])
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices.split()):
                 raise ValueError(f"--{name} {value} is not one of {choices.split()}.")
@@ -84,7 +85,8 @@ class Options:
     @property
     def named_columns(self) -> list[str]:
         """What the options for columns say."""
-        return [n for n in (self.column, self.id, self.time, self.weight) if n and n != NONE]
+        names = (self.column, self.id, self.time, self.weight, *self.covariates)
+        return [name for name in names if name and name != NONE]
 
     @functools.cached_property
     def asked(self) -> set[str]:

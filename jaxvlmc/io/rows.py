@@ -1,7 +1,10 @@
 """Carry out a layout: from the rows of a table to records."""
 
+from typing import Any
+
 import numpy as np
 
+from jaxvlmc.data.covariates import Cells, split_kind
 from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.layout import Layout, decide, unclear_id
@@ -13,8 +16,15 @@ from jaxvlmc.io.times import order_rows
 
 
 def table_records(table: Table, options: Options) -> Records:
-    layout = decide(table, options)
+    kept = {n: table.find(split_kind(n)[0], "--covariates") for n in options.covariates}
+    layout = decide(table, options, tuple(kept.values()))
     records = (_long if layout.long else _record_per_row)(table, layout, options)
+    if kept:
+        rows: Any = (
+            records.rows if layout.long else np.arange(len(table.codes)).repeat(records.lengths)
+        )
+        cells = {name: table.coded(table.codes[rows, j] * (rows >= 0)) for name, j in kept.items()}
+        records = records.replace(covariates=Cells(cells, options))
     weights = f"weights from {table.listed(layout.weight)}" if layout.weight else ""
     return records.noting(weights, table.note)
 
@@ -45,9 +55,9 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
         _refuse_hidden_id(table, layout, options)
     order, skipped, timing = order_rows(table, layout, record, options)
     check_limit(skipped.sum(dtype=float), "skipped steps", "Correct the times, or give --no-gaps.")
-    places = np.arange(len(order)) + np.cumsum(skipped)
-    codes = np.zeros(places[-1] + 1, table.codes.dtype)
-    codes[places] = table.codes[order, layout.symbols[0]]
+    rows = np.full(len(order) + skipped.sum(), -1, np.int32)
+    rows[np.arange(len(order)) + np.cumsum(skipped)] = order
+    codes = table.codes[rows, layout.symbols[0]] * (rows >= 0)
     lengths = np.bincount(record[order], skipped + 1).astype(np.int64)
     weights = by_row = _weights(table, layout, options)
     if by_row is not None:
@@ -56,7 +66,7 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
             raise ValueError(f"--weight {options.weight} changes within a record. Give each one.")
     notes = [f"table, a symbol per row in {table.listed(layout.symbols)}"]
     notes += [f"a record per {table.listed(layout.id)}"] * bool(layout.id) + timing
-    return Records(table.coded(codes), lengths, names, weights, layout=", ".join(notes))
+    return Records(table.coded(codes), lengths, names, weights, layout=", ".join(notes), rows=rows)
 
 
 def _weights(table: Table, layout: Layout, options: Options) -> np.ndarray | None:

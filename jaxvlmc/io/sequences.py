@@ -49,6 +49,7 @@ def read_sequences(
     labels: Sequence[str] | None = None,
     decimal: str | None = None,
     bin_width: float | None = None,
+    covariates: Sequence[str] = (),
 ) -> Dataset:
     """Read FASTA, FASTQ, text, JSON lists, a table or a workbook, compressed or not.
 
@@ -76,6 +77,7 @@ def read_sequences(
         labels: The names of those classes. By default 0, 1, ... .
         decimal: The decimal mark, "." or ",".
         bin_width: Read times of events, and give 1 for each bin with an event and 0 otherwise.
+        covariates: Columns to keep beside the symbols, through any sorting and gaps, for `fit`.
     """
     how = Options(**{name: value for name, value in locals().items() if name != "path"})
     exact = dataclasses.replace(how, decimal=how.decimal or ".")
@@ -114,7 +116,7 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
         raise ValueError("The file is empty.")
     kind = options.format or ("table" if options.named_columns else fasta.detect(content, suffix))
     if options.named_columns and kind != "table":
-        raise ValueError(f"--column, --id, --time and --weight apply to tables, not to {kind}.")
+        raise ValueError(f"Options that name columns apply to tables, not to {kind}.")
     if kind in ("fasta", "fastq"):
         records = fasta.read(content, kind, options)
         return clean(records, fasta.with_conventions(records, options), typed=False)

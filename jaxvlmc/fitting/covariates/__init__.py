@@ -1,0 +1,1 @@
+"""`fit` with covariates: lining them up with the symbols, the call, and its result."""
