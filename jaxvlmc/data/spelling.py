@@ -72,14 +72,15 @@ def _letters_are_spelt(distinct: set[str], characters: set[str], longest: str) -
 
 def are_lists(strings: Collection[str], separator: str) -> bool:
     """Whether `separator` plainly stands between symbols, as in "0 1" or "dry wet wet"."""
-    lists = [pieces(string[:10_000], separator) for string in strings if separator in string]
-    lists = [[piece for piece in map(str.strip, parts) if piece] for parts in lists]
-    lists = [parts for parts in lists if len(parts) > 1]
-    short = re.compile("." if separator in "-:" else f".|{NUMBER.pattern}")
-    if lists and all(map(short.fullmatch, set(itertools.chain.from_iterable(lists)))):
-        return True
     dated = re.compile(r"[0-9]{2,4}([-:][0-9]{2,4}){1,2}")
-    return any(_recur(parts) and not dated.fullmatch(separator.join(parts)) for parts in lists)
+    short, shorts = re.compile("." if separator in "-:" else f".|{NUMBER.pattern}"), set()
+    for string in (string for string in strings if separator in string):
+        parts = list(filter(None, map(str.strip, pieces(string[:10_000], separator))))
+        if _recur(parts) and not dated.fullmatch(separator.join(parts)):
+            return True
+        if len(parts) > 1:
+            shorts.add(all(map(short.fullmatch, parts)))
+    return shorts == {True}
 
 
 def _recur(parts: list[str]) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.roles import SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
-from jaxvlmc.io.text import HEAD, choose_split, unclear_split
+from jaxvlmc.io.text import choose_split, unclear_split
 
 _STEP = re.compile(
     r"|[tvxsapyw]|time|step|state|status|day|week|month|year|wave|age|period|pos|position|event"
@@ -21,6 +21,7 @@ _STEP = re.compile(
 )
 _MONTH = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?")
+_DIGIT = re.compile("[0-9]")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
@@ -155,20 +156,24 @@ def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     """The columns named as parts of a time, unless they hold words, or else a column of dates."""
     first = table.values[table.codes[0]]
     named = [j for j, role in roles.items() if role in UNITS]
-    named = [j for j in named if roles[j] == "month" or re.search("^$|^NA$|[0-9]", first[j])]
+    named = [
+        j for j in named if roles[j] == "month" or any(map(_DIGIT.search, table.distinct(j)[0]))
+    ]
     dates = [j for j, role in roles.items() if role is None and _DATE.fullmatch(first[j])]
     return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
 
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:
     """`by_row` says that an id repeats or a time runs down the rows."""
-    one = kind in ("symbol", "event", "label")
-    cells = table.values[table.codes[:HEAD, column]].tolist()
+    one, cells = kind in ("symbol", "event", "label"), table.distinct(column)[0]
     if options.split is None and options.time not in (None, NONE):
         return NONE
     if options.split is None and by_row and kind != "sequence":
-        spelt = next(filter(_RECORD.fullmatch, cells[:1000]), None)
-        if spelt and not one and options.id in (None, NONE):
+        if (
+            not one
+            and options.id in (None, NONE)
+            and (spelt := next(filter(_RECORD.fullmatch, cells), None))
+        ):
             raise unclear_split(spelt)
         return NONE
     records = kind == "sequence" and not by_row

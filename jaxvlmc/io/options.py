@@ -81,6 +81,11 @@ class Options:
         """The labels that stand in the file as they are, whatever they look like."""
         return frozenset(() if self.numeric else self.alphabet or ())
 
+    @functools.cached_property
+    def blanks(self) -> frozenset[str]:
+        """What stands for a missing value in typed text."""
+        return BLANKS.union(self.missing)
+
     @property
     def named_columns(self) -> list[str]:
         """What the options for columns say."""

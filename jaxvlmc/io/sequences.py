@@ -123,7 +123,9 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     check_limit(content.count("\n"), "lines")
     options = dataclasses.replace(options, format=kind or (options.record_separator and "text"))
     tabular = suffix in (".csv", ".tsv", ".tab")
-    start, delimiter, names, note = find_heading(content, options, tabular)
+    start, delimiter, names = find_heading(content, options, tabular)
+    above = list(filter(str.strip, content[:start].splitlines()))[: -1 if names else None]
+    note = f"skipped {' / '.join(above)[:60]!r} above the data" if above else ""
     if delimiter is None:
         records = text.read(content[start:], options)
     else:

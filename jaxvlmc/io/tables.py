@@ -15,6 +15,7 @@ from jaxvlmc.io.roles import normalize, role_of
 
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:|\(?[0-9]+ rows?\b", re.I)
 _TOTAL = re.compile(r"(grand )?totals?\b|sum$", re.I)
+FOOTER = re.compile(f"{_NOTE.pattern}|{_TOTAL.pattern}", re.I)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

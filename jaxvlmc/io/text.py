@@ -3,13 +3,17 @@
 import itertools
 import json
 import re
+from collections.abc import Iterable
 
+import numpy as np
+
+from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.records import Records
 from jaxvlmc.data.spelling import are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
 from jaxvlmc.io.options import BLANKS, CHARS, NONE, PAIRS, Options, check_limit
 
-HEAD = 10_000  # how many strings, and how many characters of each, are examined
+WIDTH = 10_000  # how many characters of each string are examined
 _MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
 _NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
@@ -20,26 +24,26 @@ _JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
 def read(content: str, options: Options) -> Records:
     """A record on each line, or a symbol on each line. Blank lines are skipped."""
-    mark = options.record_separator
-    if mark is None and options.split is None and ">" in content and ">" not in options.declared:
-        texts = re.findall(r"[^>\s]+", content[: 20 * HEAD])  # as linguists write them
-        mark = ">" if all(map(str.isdigit, texts)) and are_spelt(texts) else None
-    parts = [_lines(part, options) for part in (content.split(mark) if mark else [content])]
-    lines = [line for part in parts for line in part] if mark else parts[0]
-    if options.split is None and not options.declared and not options.numeric:
-        _refuse_words_among_records(" ".join(line[:HEAD] for line in lines[:50] + lines[-1:]))
-    split = choose_split(lines, options)
-    layout = f"text, records ending at {mark!r}" if mark else "text"
+    mark, guess = options.record_separator, options.split is None
+    if mark is None and guess and ">" in content and re.fullmatch(r"[0-9>\s]+", content):
+        spelt = are_spelt(content.replace(">", " ").split())  # as linguists write them
+        mark = ">" if spelt and ">" not in options.declared else None
+    texts = content.split(mark) if mark and mark != NONE else [content]
+    parts = [part for text in texts if (part := _lines(text, options))]
+    coded = Coded.of(lines := list(itertools.chain.from_iterable(parts)))
+    if guess and not options.declared and not options.numeric:
+        _refuse_words_among_records(" ".join(coded.values.values()))
+    split = choose_split(coded.values.values(), options, len(lines) == 1 or None)
+    layout = f"text, records ending at {mark!r}" if mark and mark != NONE else "text"
     if split == NONE:
-        return Records.many(list(filter(None, parts))).noting(f"{layout}, a symbol per line")
-    if mark:
-        joint = "" if split == CHARS else split
-        lines = [joint.join(line.removesuffix(joint) for line in part) for part in parts if part]
-    elif split == CHARS and not options.split and len(lines) > 2 and _wrapped(lines):
-        lines, layout = ["".join(lines)], "text, one record wrapped over lines"
-    else:
-        layout = "text, a record per line"
-    return split_records(lines, split, options, layout)
+        return Records(
+            coded, np.array(list(map(len, parts))), layout=f"{layout}, a symbol per line"
+        )
+    if not mark and not (guess and split == CHARS and _wrapped(lines)):
+        return split_records(lines, split, options, "text, a record per line")
+    joint = {CHARS: "", PAIRS: "-"}.get(split, split)
+    lines = [joint.join(line.removesuffix(joint) for line in part) for part in parts]
+    return split_records(lines, split, options, f"{layout}, wrapped over lines")
 
 
 def _lines(content: str, options: Options) -> list[str]:
@@ -55,16 +59,25 @@ def _lines(content: str, options: Options) -> list[str]:
 
 def _refuse_words_among_records(text: str) -> None:
     """Words hold letters that are not codes for bases."""
-    if (word := re.search(r"\b\w{0,30}[EFIJOPQZefijopqz]\w{0,30}", text)) and _RUN.search(text):
+    if (letter := next((c for c in "eioEIOfjpqzFJPQZ" if c in text), None)) and _RUN.search(text):
+        word = next(word for word in text.split() if letter in word)
         raise ValueError(
-            f"The word {word[0]!r} stands among strings of digits or bases. Remove names and "
+            f"The word {word[:40]!r} stands among strings of digits or bases. Remove names and "
             "notes, or give --split if it is data."
         )
 
 
 def _wrapped(lines: list[str]) -> bool:
-    """Whether the lines are one record folded at a fixed width."""
-    return len(lines[-1]) < len(lines[0]) >= 50 and len(set(map(len, lines[:-1]))) == 1
+    """Whether the lines are one record, folded at a customary width."""
+    width = len(lines[0])
+    if not (50 <= width <= 120 and len(lines[-1]) < width and set(map(len, lines[:-1])) == {width}):
+        return False
+    if width not in (60, 70, 80):
+        raise ValueError(
+            f"The lines could be records, or one record wrapped at {width} characters. Give "
+            "--split chars for a record on each line, or --record-separator none for one record."
+        )
+    return True
 
 
 def read_json(content: str, suffix: str) -> Records | None:
@@ -85,26 +98,27 @@ def read_json(content: str, suffix: str) -> Records | None:
     return (records.as_column_vector() if nested else records).replace(exact=strings)
 
 
-def choose_split(strings: list[str], options: Options, records: bool | None = None) -> str:
-    """CHARS, PAIRS, a separator, or NONE. `records` is what the name of the column suggests."""
+def choose_split(distinct: Iterable[str], options: Options, records: bool | None) -> str:
+    """CHARS, PAIRS, a separator, or NONE. `records` says whether each string should be a record."""
     if options.split is not None:
         return _NAMED.get(options.split, options.split)
-    blanks = BLANKS.union(options.missing)
-    sample = [s for s in dict.fromkeys(strings[:HEAD]) if s not in blanks]
-    if set(sample) <= options.declared or all(len(string) == 1 for string in sample):
+    strings = [string[:WIDTH] for string in distinct if string not in options.blanks]
+    if options.declared.issuperset(strings) or all(len(string) == 1 for string in strings):
         return NONE
-    if all(map(_PAIRS.fullmatch, sample)) and any("-" in s or s[0] == "(" for s in sample):
+    if all(map(_PAIRS.fullmatch, strings)) and any("-" in s or s[0] == "(" for s in strings):
         return PAIRS
-    sizes = itertools.accumulate(min(len(string), HEAD) for string in sample)
-    sample = [s[:HEAD] for s, size in zip(sample, sizes, strict=True) if size <= 20 * HEAD]
-    lists = [string for string in sample if not NUMBER.fullmatch(string)]
+    text = "\n".join(strings)
     if options.numeric:
-        return next((mark for mark in "\t;, " if any(mark in s for s in lists)), NONE)
-    alone = len(strings) == 1
-    if not lists and not all(map(str.isdigit, sample)) and not (alone and "." not in sample[0]):
+        marks = (
+            m
+            for m in "\t;, "
+            if m in text and not all(NUMBER.fullmatch(s) for s in strings if m in s)
+        )
+        return next(marks, NONE)
+    if re.search("[-+.]" if records else r"[^\d\n]", text) and all(map(NUMBER.fullmatch, strings)):
         return NONE
-    if (split := _divide(sample, options, alone or records)) is None or (split == NONE and records):
-        raise unclear_split(sample[0])
+    if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
+        raise unclear_split(strings[0])
     return split
 
 
@@ -113,41 +127,40 @@ def unclear_split(string: str) -> ValueError:
     return ValueError(f"{string[:30]!r} could be one symbol, or divide in several ways. {cure}")
 
 
-def _divide(sample: list[str], options: Options, records: bool | None) -> str | None:
+def _divide(strings: list[str], text: str, options: Options, records: bool | None) -> str | None:
     """The separator that stands between symbols, else CHARS or NONE. None if that is unclear."""
     doubt, declared = False, options.declared
-    for mark in _MARKS:
-        lists = [pieces(s, mark) for s in sample if mark in s.strip()[1:] and s not in declared]
-        lists = [[piece.strip() for piece in parts if piece.strip()] for parts in lists]
-        tokens = set(itertools.chain.from_iterable(lists))
-        if not tokens or mark in declared or (declared and not tokens & declared):
+    for mark in (mark for mark in _MARKS if mark in text and mark not in declared):
+        lists = [s for s in strings if mark in s[1:] and s not in declared]
+        tokens = set(map(str.strip, set(mark.join(lists).split(mark)))) - {""}
+        if not tokens or (declared and not tokens & declared):
             continue
         signs = mark == "-" and not any(map(str.isalnum, "".join(tokens)))  # as in +--+
         if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
-        spaced = mark in _MARKS[:4] and any(f" {mark} " in string for string in sample)
-        most = max(map(len, lists))
+        spaced = mark in _MARKS[:4] and f" {mark} " in text
+        most = max(s.strip(mark).count(mark) for s in lists) + 1
         likely = most > 1 and mark not in "-:" if records else most > 3 and mark in "\t;,|"
-        if declared or spaced or likely or are_lists(sample, mark):
+        if declared or spaced or likely or are_lists(lists, mark):
             return None if not declared and _is_prose(lists, tokens, mark) else mark
-        places = {pair for parts in lists for pair in enumerate(parts)}
+        places = {pair for s in lists for pair in enumerate(filter(None, pieces(s, mark)))}
         doubt |= len(places) > len(tokens) or mark in "\t;,|" or most > 4
     if declared and options.alphabet and not options.alphabet.separator:
-        return CHARS if records or are_spelt(sample, options.alphabet) else NONE
-    spelt = False if declared else are_spelt(["".join(s.split()) for s in sample])
-    if any(" " in s and not are_spelt(s.split()) for s in sample[:99]) or doubt:
+        return CHARS if records or are_spelt(strings, options.alphabet) else NONE
+    if doubt or any(" " in s and not are_spelt(s.split()) for s in strings):
         return None if doubt and records is not False else NONE
-    if spelt or (records and (spelt is None or len(sample) == 1)):
+    spelt = False if declared else are_spelt(text.replace(" ", "").split("\n"))
+    if spelt or (records and (spelt is None or len(strings) == 1)):
         return CHARS
     return None if spelt is None and records is not False else NONE
 
 
-def _is_prose(lists: list[list[str]], tokens: set[str], mark: str) -> bool:
+def _is_prose(lists: list[str], tokens: set[str], mark: str) -> bool:
     """Whether the pieces are punctuated, lists themselves, or many words that never stutter."""
     if mark != " ":
         return are_lists(tokens, " ") or any(len(token.split()) > 6 for token in tokens)
     words = [token for token in tokens if token.isalpha() and len(token) > 1]
-    stutters = any(a == b for parts in lists for a, b in itertools.pairwise(parts))
+    stutters = any(a == b for string in lists for a, b in itertools.pairwise(string.split()))
     punctuated = any(re.search(r"\w[,;|]|^[^\W\d]{2,}[.!?]$", token) for token in tokens)
     return punctuated or (len(words) > 12 and (not stutters or {"the", "of"} <= tokens))
 

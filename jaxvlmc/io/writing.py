@@ -10,11 +10,12 @@ import numpy as np
 from jaxvlmc.base.text import printable
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.data.symbols import MISSING
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.cleaning import NUMBER
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse
-from jaxvlmc.io.text import HEAD
+from jaxvlmc.io.text import WIDTH
 
 _SYMBOLS_PER_WRITE = 2**20
 
@@ -51,15 +52,13 @@ def _reads_back(records: list[np.ndarray], alphabet: Alphabet, mark: str) -> boo
     """Try the reader on as much as it examines to choose a reading, and on every label."""
     if any(printable(label) != label for label in alphabet):
         return False
-    kept = int(np.searchsorted(np.cumsum([len(record) for record in records]), 20 * HEAD)) + 1
-    probe = [record[: 20 * HEAD] for record in records[:kept]]
-    if sum(map(len, probe)) < sum(map(len, records)):
-        lowest = -any((record < 0).any() for record in records)
-        probe[-1] = np.r_[probe[-1], lowest : len(alphabet)]
-    text, expected = "".join(_as_lines(probe, alphabet, mark)), list(map(alphabet.decode, probe))
+    labels = np.arange(-any((record < 0).any() for record in records), len(alphabet))
+    probe = [r if len(r) <= WIDTH else np.r_[r[:WIDTH], labels] for r in records]
+    text = "".join(_as_lines(probe, alphabet, mark))
     try:
-        readings = (Dataset.of(parse(text, Options(given)), given) for given in (None, alphabet))
-        return all(list(map(data.alphabet.decode, data.records)) == expected for data in readings)
+        readings = (Dataset.of(parse(text, Options(given)), alphabet) for given in (None, alphabet))
+        expected = [np.where(r < 0, MISSING, r.astype(int)).tolist() for r in probe]
+        return all([record.tolist() for record in data.records] == expected for data in readings)
     except ValueError:
         return False
 

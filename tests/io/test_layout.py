@@ -48,7 +48,7 @@ TIMES = [
 
 
 def layout_of(text):
-    start, delimiter, names, _ = find_heading(text, Options(), True)
+    start, delimiter, names = find_heading(text, Options(), True)
     return decide(Table.parse(text[start:], delimiter, names), Options())
 
 

@@ -91,10 +91,31 @@ def test_signs_are_characters(read):
     assert read("+--+-+\n---+---\n") == ["+--+-+", "---+---"]
 
 
-def test_wrapped_lines_are_one_record(read):
-    lines = [BITS[start : start + 60] for start in range(0, 200, 60)]
-    assert read("\n".join(lines)) == [BITS]
-    assert read("\n".join(lines), split="chars") == lines
+@pytest.mark.parametrize("count", [2, 3, 600])
+def test_wrapped_lines_are_one_record(read, count):
+    def wrapped(width):
+        return [BITS[:width]] * (count - 1) + [BITS[:20]]
+
+    assert read("\n".join(wrapped(60))) == ["".join(wrapped(60))]
+    assert read("\n".join(wrapped(60)), split="chars") == wrapped(60)
+    assert read("\n".join(wrapped(200))) == wrapped(200)
+    with pytest.raises(ValueError, match=r"--split chars.*--record-separator none"):
+        read("\n".join(wrapped(100)))
+    assert read("\n".join(wrapped(100)), split="chars") == wrapped(100)
+    assert read("\n".join(wrapped(100)), record_separator="none") == ["".join(wrapped(100))]
+
+
+@pytest.mark.parametrize("count", [2, 20_000])
+@pytest.mark.parametrize("header", ["", "path\n"])
+def test_a_separator_in_the_last_row_counts(read, header, count):
+    text = header + "home\ncart\n" * count + "home > cart\n"
+    assert read(text, "a.csv") == ["home", "cart"] * count + ["home/cart"]
+
+
+@pytest.mark.parametrize("count", [1, 6000])
+def test_a_word_among_records_is_found_anywhere(read, count):
+    with pytest.raises(ValueError, match="'rest' stands among"):
+        read(f"{BITS}\n" * count + "rest\n" + f"{BITS}\n" * count)
 
 
 def test_prose_needs_a_choice(read):

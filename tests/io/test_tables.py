@@ -75,6 +75,9 @@ def test_a_frame_is_read_like_its_file():
 
 def test_one_column(read):
     assert read('Weather\n\nobs\n0\n\n""\n1\n1\n0\n', "a.csv", column="OBS") == ["0.110"]
+    for header in ("", "state\n"):
+        for title in ('Daily report\n""\n', "Daily report\nExported: 2024-01-01\n\n"):
+            assert read(f"{title}{header}dry\nwet\ndry\n", "a.csv") == ["dry/wet/dry"]
     assert read(",x\n0,1.0\n1,\n2,0.0\n", "pandas.csv") == ["1.0"]
     assert read('"","x"\n"1","a"\n"2",NA\n"3","b"\n', "r.csv") == ["a.b"]
     assert read('"id" "state"\n"1" 7 "a"\n"2" 7 "b"\n', "r.txt") == ["ab"]
@@ -105,6 +108,14 @@ def test_a_first_column_without_a_name_may_be_ids_or_symbols(read, first, mark):
         read(text, "bare.csv")
     assert read(text, "bare.csv", column="2:3") == ["ab", "ba", "aa"]
     assert read(text, "bare.csv", split=mark)[0] == f"{first[0]}/a/b"
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_a_few_rows_are_read_like_many(read, count):
+    assert read("state\n" + "dry\n" * count, "a.csv") == ["/".join(["dry"] * count)]
+    assert read(pd.Series([1] * count).to_csv(), "a.csv") == ["1" * count]
+    with pytest.raises(ValueError, match="--column FIRST:LAST"):
+        read("".join(f"p{i},a,b\n" for i in range(count + 1)), "a.csv")
 
 
 def test_numbered_columns_are_read_in_their_order(read):
@@ -172,9 +183,50 @@ def test_a_date_in_parts_orders_the_rows(read):
     assert read(text, "a.csv") == ["abcd"]
 
 
-def test_a_header_may_use_only_the_letters_of_the_data(read):
-    states = ["start", "test", "exit"] * 20
-    assert read("\n".join(["site", *states]), "a.csv") == ["/".join(states)]
+@pytest.mark.parametrize("repeats", [1, 2, 3000])
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        ("dry", ["wet"]),
+        ("site", ["start", "test", "exit"]),
+        ("col1", ["N2", "N1"]),
+        ("rain", ["light rain", "no rain"]),
+        ("rain type", ["light rain", "drizzle"]),
+        ("Open new ticket", ["Assign", "Close"]),
+        ("/home", ["/cart", "/pay"]),
+        ("dry", ["NA", "wet"]),
+        ("W", ["1", "2"]),
+        ("REM", ["W", "R"]),
+    ],
+)
+def test_a_first_line_that_never_recurs_may_be_a_header_or_data(read, first, rest, name, repeats):
+    lines = [first, *rest * repeats]
+    with pytest.raises(ValueError, match="--header or --no-header"):
+        read("\n".join(lines), name)
+    expected = [
+        ("/" * (max(map(len, kept)) > 1)).join(kept).replace("NA", ".")
+        for kept in (lines, lines[1:])
+    ]
+    assert read("\n".join(lines), name, header=False, split="none") == expected[:1]
+    assert read("\n".join(lines), name, header=True, split="none") == expected[1:]
+
+
+@pytest.mark.parametrize("first", ["dry", "x", "page"])
+def test_a_first_line_that_recurs_however_late_is_data(read, first):
+    lines = [first, *["wet"] * 50_000, first]
+    assert read("\n".join(lines), "a.csv") == ["/".join(lines)]
+
+
+@pytest.mark.parametrize("text", ["song\ncall\nsong\n", "rain\n0\n1\nrain\n0\n", "y\na\nb\n"])
+def test_a_first_line_with_signs_of_both_is_asked_about(read, text):
+    with pytest.raises(ValueError, match="--header or --no-header"):
+        read(text, "a.csv")
+
+
+@pytest.mark.parametrize("header", ["rain", "Wet day", "x", "V1", "state"])
+def test_a_word_above_numbers_is_a_header(read, header):
+    assert read(f"{header}\n0\nNA\n1\n", "a.csv") == ["0.1"]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.txt"])
@@ -202,6 +254,8 @@ def test_ids_left_blank_below_the_first_row(read):
         ("who,state\na,0\na,1\nb,1\nb,1\n", {}, "'who' could divide the rows.*--id none"),
         ("date,state\n01/02/2024,a\n03/01/2024,b\n02/02/2024,b\n", {}, "day or the month first"),
         ("date,state\n2024-01-01,a\nsoon,b\n", {}, "'soon' is not a time"),
+        ("time,label\n-,\n0.5,a\n0.2,b\n", {}, "'-' is not a time"),
+        ("b0 0 0\nb0 1 1\nb1 0 1\n", {}, "--column NAME"),
         (LONG + "bob,12,wet,windy\n", {}, "more cells than the header"),
         (LONG + 'bob,12,"wet\n', {}, "Check its quotes"),
         (PATHS + "dry > dry,\n", {}, "has no weight"),
