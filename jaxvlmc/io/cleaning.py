@@ -56,10 +56,9 @@ def _whole_numbers(labels: set[str]) -> dict[str, str]:
     """Read 1.0 as 1, as a column with blanks is often written, and refuse true fractions."""
     names = {}
     for label in sorted(filter(NUMBER.fullmatch, labels), key=len):
-        if whole := _WHOLE.fullmatch(label):
+        saved = re.fullmatch(r"-?[0-9]\.[0-9]+e[-+][0-9]+", label)  # by numpy.savetxt
+        if whole := _WHOLE.fullmatch(str(label_of(float(label))) if saved else label):
             names[label] = whole[1]
-        elif re.fullmatch(r"-?[0-9]\.[0-9]+e[-+][0-9]+", label) and float(label).is_integer():
-            names[label] = str(int(float(label)))  # as numpy.savetxt writes integers
         elif re.search("[.,]", label):
             raise ValueError(
                 f"The data hold the fraction {label}. Cut numbers into classes with --breaks, bin "

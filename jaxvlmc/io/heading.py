@@ -72,9 +72,7 @@ def _headers(grid: _Rows, mark: str, options: Options, tabular: bool) -> Iterato
     counts, past_data = Counter(itertools.chain(*set(rows))), False  # a header may be repeated
     for index, (end, row) in enumerate(zip(grid, rows, strict=True)):
         below, lacking = rows[index + 1 : index + 4], max(widths[index : index + 4]) - widths[index]
-        words = [
-            cell for cell in row if cell[1:] and not (cell in BLANKS or NUMBER.fullmatch(cell))
-        ]
+        words = [c for c in row if len(c) > 1 and not (c in BLANKS or NUMBER.fullmatch(c))]
         wanted = len(options.asked.intersection(map(normalize, row)))
         known = sum(counts[word] == 1 and bool(role_of(word)) for word in words)
         title = lacking > (not row[0] or all(row)) and not wanted and known < 2  # R leaves one out

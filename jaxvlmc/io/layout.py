@@ -21,7 +21,6 @@ _STEP = re.compile(
 )
 _MONTH = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?")
-_DIGIT = re.compile("[0-9]")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
@@ -155,10 +154,8 @@ def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...
 def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     """The columns named as parts of a time, unless they hold words, or else a column of dates."""
     first = table.values[table.codes[0]]
-    named = [j for j, role in roles.items() if role in UNITS]
-    named = [
-        j for j in named if roles[j] == "month" or any(map(_DIGIT.search, table.distinct(j)[0]))
-    ]
+    cells = {j: "".join(table.distinct(j)[0]) for j, role in roles.items() if role in UNITS}
+    named = [j for j, text in cells.items() if roles[j] == "month" or re.search("[0-9]", text)]
     dates = [j for j, role in roles.items() if role is None and _DATE.fullmatch(first[j])]
     return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
 
@@ -169,12 +166,9 @@ def _split(table: Table, column: int, kind: str | None, by_row: bool, options: O
     if options.split is None and options.time not in (None, NONE):
         return NONE
     if options.split is None and by_row and kind != "sequence":
-        if (
-            not one
-            and options.id in (None, NONE)
-            and (spelt := next(filter(_RECORD.fullmatch, cells), None))
-        ):
-            raise unclear_split(spelt)
+        spelt = () if one or options.id not in (None, NONE) else filter(_RECORD.fullmatch, cells)
+        if cell := next(iter(spelt), None):
+            raise unclear_split(cell)
         return NONE
     records = kind == "sequence" and not by_row
     return choose_split(cells, options, False if one else records or None)
@@ -203,9 +197,8 @@ def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[
     unclear = len(named) > 1 or (tallies and not named and options.column is None)
     name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
     tally = named and named[0] == len(table.names) - 1 and not _fractions(table, named[0])
-    body = (has_id and split != NONE and not tally) or _BODY.search(
-        normalize(" ".join(table.names))
-    )
+    body = has_id and split != NONE and not tally
+    body = body or _BODY.search(normalize(" ".join(table.names)))
     if unclear or ("weight" in name and body) or (name == "n" and has_id):  # n may be a length
         raise ValueError(
             f"{table.listed(named or tallies)} could say how often each record occurred, or be a "

@@ -22,13 +22,10 @@ def table_records(table: Table, options: Options) -> Records:
 def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
     codes, first = table.codes[:, layout.symbols], table.listed(layout.symbols[:1])
     if len(layout.symbols) == 1:
-        cells = table.values[codes[:, 0]].tolist()
-        cells = (
-            ["" if cell in BLANKS else cell for cell in cells] if layout.split == CHARS else cells
-        )
-        records = split_records(
-            cells, layout.split, options, f"table, a record per cell of {first}"
-        )
+        blank = BLANKS if layout.split == CHARS else ()
+        cells = ["" if cell in blank else cell for cell in table.values[codes[:, 0]].tolist()]
+        note = f"table, a record per cell of {first}"
+        records = split_records(cells, layout.split, options, note)
     else:  # blanks at the end of a row are padding, and the others are missing values
         inside = np.logical_or.accumulate(codes[:, ::-1] > 0, axis=1)[:, ::-1]
         note = f"table, a record per row, in columns {first} to {table.listed(layout.symbols[-1:])}"
@@ -49,9 +46,8 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
     codes = np.zeros(places[-1] + 1, table.codes.dtype)
     codes[places] = table.codes[order, layout.symbols[0]]
     lengths = np.bincount(record[order], skipped + 1).astype(np.int64)
-    weights = by_row = _weights(table, layout, options)
-    if by_row is not None:
-        weights = by_row[np.unique(record, return_index=True)[1]]
+    if (weights := _weights(table, layout, options)) is not None:
+        by_row, weights = weights, weights[np.unique(record, return_index=True)[1]]
         if (weights[record] != by_row).any():
             raise ValueError(f"--weight {options.weight} changes within a record. Give each one.")
     notes = [f"table, a symbol per row in {table.listed(layout.symbols)}"]

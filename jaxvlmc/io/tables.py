@@ -14,8 +14,7 @@ from jaxvlmc.io.options import check_limit
 from jaxvlmc.io.roles import normalize, role_of
 
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:|\(?[0-9]+ rows?\b", re.I)
-_TOTAL = re.compile(r"(grand )?totals?\b|sum$", re.I)
-FOOTER = re.compile(f"{_NOTE.pattern}|{_TOTAL.pattern}", re.I)
+FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?totals?\b|sum$", re.I)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -78,7 +77,7 @@ class Table:
         symbol = role in ("symbol", "event", "label") and all(row)
         note = _NOTE.match(word) or (role == "id" and " " in word and rest and not any(rest))
         numbers = NUMBER.fullmatch(str(self.values[self.codes[-2, column]]))
-        total = _TOTAL.match(word) and (numbers or (rest and not symbol))
+        total = FOOTER.match(word) and (numbers or (rest and not symbol))
         total = total and all(map(NUMBER.fullmatch, filter(None, rest)))
         new = self.codes[-1, column] not in self.codes[:-1, column]
         return word if new and (total or note) else None
@@ -103,14 +102,12 @@ class Table:
 
     def coded(self, codes: np.ndarray) -> Coded:
         """Some of the cells, given as a flat array of codes."""
-        seen = np.flatnonzero(np.bincount(codes))
-        return Coded(dict(zip(seen.tolist(), self.values[seen].tolist(), strict=True)), codes)
+        return Coded.of(codes).map(self.values.__getitem__)
 
     def find(self, name: str, option: str) -> int:
         """The index of a column, given its name in any letter case, or its number."""
-        exact = [j for j, other in enumerate(self.names) if other == name]
-        loose = [j for j, other in enumerate(self.names) if normalize(other) == normalize(name)]
-        if len(found := exact or loose) > 1:
+        found = [j for j, other in enumerate(self.names) if normalize(other) == normalize(name)]
+        if len(found := [j for j in found if self.names[j] == name] or found) > 1:
             raise ValueError(f"{len(found)} columns are named {name!r}. Give {option} a number.")
         if found or (name.isdecimal() and 1 <= int(name) <= len(self.names)):
             return found[0] if found else int(name) - 1

@@ -32,13 +32,12 @@ def read(content: str, options: Options) -> Records:
     parts = [part for text in texts if (part := _lines(text, options))]
     coded = Coded.of(lines := list(itertools.chain.from_iterable(parts)))
     if guess and not options.declared and not options.numeric:
-        _refuse_words_among_records(" ".join(coded.values.values()))
+        _refuse_words_among_records(" ".join(line[:WIDTH] for line in coded.values.values()))
     split = choose_split(coded.values.values(), options, len(lines) == 1 or None)
     layout = f"text, records ending at {mark!r}" if mark and mark != NONE else "text"
     if split == NONE:
-        return Records(
-            coded, np.array(list(map(len, parts))), layout=f"{layout}, a symbol per line"
-        )
+        lengths = np.array(list(map(len, parts)))
+        return Records(coded, lengths).noting(f"{layout}, a symbol per line")
     if not mark and not (guess and split == CHARS and _wrapped(lines)):
         return split_records(lines, split, options, "text, a record per line")
     joint = {CHARS: "", PAIRS: "-"}.get(split, split)
@@ -109,12 +108,8 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         return PAIRS
     text = "\n".join(strings)
     if options.numeric:
-        marks = (
-            m
-            for m in "\t;, "
-            if m in text and not all(NUMBER.fullmatch(s) for s in strings if m in s)
-        )
-        return next(marks, NONE)
+        lists = "".join(s for s in strings if not NUMBER.fullmatch(s))
+        return next((mark for mark in "\t;, " if mark in lists), NONE)
     if re.search("[-+.]" if records else r"[^\d\n]", text) and all(map(NUMBER.fullmatch, strings)):
         return NONE
     if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
