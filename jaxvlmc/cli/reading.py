@@ -62,7 +62,7 @@ class FileOptions:
         ),
     ] = None
     record_separator: Annotated[
-        str | None, _option("TEXT", "What ends a record, if the end of a line does not.")
+        str | None, _option("TEXT", "What ends a record in place of a line's end, or none.")
     ] = None
     record: Annotated[str | None, _option("NAME", "Use one record, by name or number.")] = None
     missing: Annotated[str | None, _option("A,B,..", "More values that mean missing.")] = None

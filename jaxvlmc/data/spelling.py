@@ -14,6 +14,7 @@ NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,8})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0
 """A number as people write one. Longer runs of digits, and those led by 0, are sequences."""
 
 _BASES = frozenset("ACGTUNacgtun-")
+_IUPAC = frozenset("ACGTRYSWKMBDHVN-")
 _ONE_RUN = re.compile(r"(?![a-z]*([A-Z][a-z]{2,})+[0-9]*$)[-.*?]*[^\W_]{30}[^\s_/]*")
 _STUTTER = re.compile(r"([^\d\s])\1{4}|([^\d\s]{2,8})\2\2")
 _UNLIKE_A_WORD = re.compile(
@@ -60,7 +61,7 @@ def _digits_are_spelt(digits: set[str], size: int, ragged: bool) -> bool | None:
 def _letters_are_spelt(distinct: set[str], characters: set[str], longest: str) -> bool | None:
     if not characters.isdisjoint(" /_"):  # phrases, addresses and identifiers, or sentences
         return None if len(longest.split()) >= 12 else False
-    if _STUTTER.search(longest):
+    if _STUTTER.search(longest) or (characters <= _IUPAC and re.search("[ACGT]{6}", longest)):
         return True
     letters = {character.lower() for character in characters}
     initials = len(letters) <= 4 and letters.isdisjoint("aeiouy0123456789")

@@ -24,7 +24,7 @@ _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
-_BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|species|song|height|bmi|mass|wing")
+_BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _Roles = dict[int, str | None]
 
 

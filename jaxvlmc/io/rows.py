@@ -89,7 +89,7 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
 
 
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
-    """A column with an unknown name may be an id if it comes in blocks, or if time turns back."""
+    """A column with an unknown name may be an id: in blocks, among events, or if time falls."""
     parts = layout.symbols + layout.time + layout.weight
     others = [j for j, name in enumerate(table.names) if j not in parts and not role_of(name)]
     groups = {j: table.distinct(j)[1] for j in others}
@@ -100,6 +100,6 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
             raise unclear_id(table, suspects)
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
         words = [j for j in suspects if j in found or not NUMBER.fullmatch(table.distinct(j)[0][0])]
-        found = words if len(set(np.diff(order))) > 1 else []
+        found = words if layout.events or len(set(np.diff(order))) > 1 else []
     if found:
         raise unclear_id(table, found)

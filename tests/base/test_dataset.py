@@ -113,6 +113,7 @@ def test_a_list_of_words_is_one_record(vocabulary):
     [
         ["ACGT", "TTGA"],
         ["ACGT" * 30] * 5,
+        ["ACGTRY", "ACGTACGG"],
         random_strings("01", 3000, 3, 7),
         random_strings("01", 3000, 5, 5),
         random_strings("123", 3000, 3, 7),

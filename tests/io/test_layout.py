@@ -165,6 +165,8 @@ KINDS = {
         {},
         ["ab.c"],
     ),
+    "short names": ("YEAR,MO,DY,x\n2020,12,30,a\n2020,12,31,b\n2021,1,2,c\n", {}, ["ab.c"]),
+    "ts": ("user,ts,page\nu,30,b\nu,10,a\n", {}, ["ab"]),
     "serial days": ("date,state\n45300,a\n45301,b\n45303,c\n", {}, ["ab.c"]),
     "a total under numbers": ("x\n5\n7\n5\nTotal\n", {}, ["575"]),
     "bare spells": ("(S,2)-(M,1)\n(S,1)-(D,2)\n", {}, ["SSM", "SDD"]),
@@ -259,6 +261,18 @@ def test_a_frame_has_the_layout_of_its_file(load):
             ["ab"],
         ),
         ("id,weight,seq\nx,15,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
+        (
+            "subject,weight,t1,t2\n1,71.5,a,b\n2,80.1,b,b\n",
+            "--weight none",
+            {"weight": "none"},
+            ["ab", "bb"],
+        ),
+        (
+            "ticket,time,activity\nT1,1,a\nT2,2,a\nT1,3,b\nT2,4,c\n",
+            "'ticket' could divide the rows",
+            {"id": "ticket"},
+            ["ab", "ac"],
+        ),
         ("b1: abbbab\nb2: bbaaab\n", "--column NAME", {"column": "2"}, ["abbbab", "bbaaab"]),
         ("id,seq,x\n1,1,a\n1,2,b\n", "--column NAME", {"column": "x"}, ["ab"]),
         (
