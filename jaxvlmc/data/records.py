@@ -52,7 +52,10 @@ class Records:
     @classmethod
     def split(cls, strings: Sequence[str], separator: str) -> "Records":
         """A record for each string, whose labels stand between separators."""
-        if separator == " " or len(separator) > 1:
+        if separator == " ":
+            lengths = np.fromiter(map(len, map(str.split, strings)), np.int64, len(strings))
+            records = cls(Coded.of(" ".join(strings).split()), lengths)
+        elif len(separator) > 1:
             records = cls.many([pieces(string, separator) for string in strings])
         else:  # one split of the whole is much quicker than a list for each record
             strings = [string.rstrip(separator + " ") for string in strings]

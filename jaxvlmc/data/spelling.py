@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 
-from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.data.alphabet import Alphabet, Coded
 
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,8})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 """A number as people write one. Longer runs of digits, and those led by 0, are sequences."""
@@ -24,25 +24,25 @@ _UNLIKE_A_WORD = re.compile(
 
 def are_spelt(strings: Sequence[str], alphabet: Alphabet | None = None) -> bool | None:
     """True if each string is a record, False if each is a label, None if either is plausible."""
-    distinct = set(strings) - {""}
+    distinct = list(filter(None, strings))
     size = max(map(len, distinct), default=0)
     if size <= 1:
         return False
     if alphabet is not None:
-        others = distinct - set(alphabet)
+        others = set(distinct) - set(alphabet)
         if not alphabet.separator:  # "ab" is two labels; "zz" among labels is one that is unknown
-            return others == distinct or not set(alphabet).isdisjoint("".join(others))
+            return others == set(distinct) or not set(alphabet).isdisjoint("".join(others))
         return bool(others) and all(set(alphabet.split(s)) <= set(alphabet) for s in others)
     longest = max(string for string in distinct if len(string) == size)[:1000]
     if _ONE_RUN.fullmatch(longest):
         return True
-    characters = set("".join(distinct))
+    characters = set(Coded.of("".join(distinct)).values.values())
     if characters <= set("01") and any(len(s) > 1 and s[0] == "0" for s in distinct):
         return size > 2 or None
     if size == 2:
         return False
     if characters <= set("0123456789"):
-        return _digits_are_spelt(characters, size, any(len(s) < size for s in distinct))
+        return _digits_are_spelt(characters, size, min(map(len, distinct)) < size)
     if all(map(NUMBER.fullmatch, distinct)):
         return False
     return _letters_are_spelt(distinct, characters, longest)
@@ -58,7 +58,7 @@ def _digits_are_spelt(digits: set[str], size: int, ragged: bool) -> bool | None:
     return True if size >= (10 if low else 20) or (low and ragged) else None
 
 
-def _letters_are_spelt(distinct: set[str], characters: set[str], longest: str) -> bool | None:
+def _letters_are_spelt(distinct: list[str], characters: set[str], longest: str) -> bool | None:
     if not characters.isdisjoint(" /_"):  # phrases, addresses and identifiers, or sentences
         return None if len(longest.split()) >= 12 else False
     if _STUTTER.search(longest) or (characters <= _IUPAC and re.search("[ACGT]{6}", longest)):

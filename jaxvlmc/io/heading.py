@@ -107,8 +107,8 @@ def _compared(row: tuple[str, ...], below: list[tuple[str, ...]]) -> tuple[bool,
 
 def _preamble(content: str, options: Options, tabular: bool) -> tuple[int, str | None]:
     """Where the comments and titles end, and the name of a single column that may follow them."""
-    found = list(itertools.islice(re.finditer(r"(?m)^[^\S\n]*(\S.*)\n?", content), _ROWS))
-    lines = [re.sub(r'^"([^"]*)"$', r"\1", match[1][:1000].strip()) for match in found]
+    found = list(itertools.islice(re.finditer(r"(?m)^[^\S\n]*(\S.{0,999}).*\n?", content), _ROWS))
+    lines = [re.sub(r'^"([^"]*)"$', r"\1", match[1].strip()) for match in found]
     if asked := [i for i, line in enumerate(lines) if normalize(line) in options.asked]:
         return found[asked[0]].end(), lines[asked[0]]
     last = len(list(itertools.dropwhile(FOOTER.match, reversed(lines))))

@@ -5,9 +5,6 @@ import json
 import re
 from collections.abc import Iterable
 
-import numpy as np
-
-from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.records import Records
 from jaxvlmc.data.spelling import are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
@@ -19,6 +16,8 @@ _NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
 _RUN = re.compile(r"(?<!\S)(0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
+_NOT_BASES = "EFIJOPQZefijopqz"
+_WORD = re.compile(rf"\b\w{{0,30}}[{_NOT_BASES}]\w{{0,30}}")
 _JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
 
@@ -30,14 +29,12 @@ def read(content: str, options: Options) -> Records:
         mark = ">" if spelt and ">" not in options.declared else None
     texts = content.split(mark) if mark and mark != NONE else [content]
     parts = [part for text in texts if (part := _lines(text, options))]
-    coded = Coded.of(lines := list(itertools.chain.from_iterable(parts)))
-    if guess and not options.declared and not options.numeric:
-        _refuse_words_among_records(" ".join(line[:WIDTH] for line in coded.values.values()))
-    split = choose_split(coded.values.values(), options, len(lines) == 1 or None)
+    lines = parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts))
+    split = _split_lines(content, lines, options)
     layout = f"text, records ending at {mark!r}" if mark and mark != NONE else "text"
     if split == NONE:
-        lengths = np.array(list(map(len, parts)))
-        return Records(coded, lengths).noting(f"{layout}, a symbol per line")
+        records = Records.single(lines) if len(parts) == 1 else Records.many(parts)
+        return records.noting(f"{layout}, a symbol per line")
     if not mark and not (guess and split == CHARS and _wrapped(lines)):
         return split_records(lines, split, options, "text, a record per line")
     joint = {CHARS: "", PAIRS: "-"}.get(split, split)
@@ -49,21 +46,27 @@ def _lines(content: str, options: Options) -> list[str]:
     if " " in options.declared:
         return list(filter(None, content.split("\n")))
     lines = list(filter(None, map(str.strip, content.split("\n"))))
-    if "# " in content and "#" not in options.declared and options.split is None:
+    if "#" in content and "#" not in options.declared and options.split is None:
         lines = [line for line in lines if not line.startswith("# ")] or lines
     if '"' in content and '"' not in options.declared:
         lines = [re.sub(r'(?<![^\s,;|])"([^"]*)"(?![^\s,;|])', r"\1", line) for line in lines]
     return lines
 
 
-def _refuse_words_among_records(text: str) -> None:
-    """Words hold letters that are not codes for bases."""
-    if (letter := next((c for c in "eioEIOfjpqzFJPQZ" if c in text), None)) and _RUN.search(text):
-        word = next(word for word in text.split() if letter in word)
+def _split_lines(content: str, lines: list[str], options: Options) -> str:
+    """How the lines divide. Words, whose letters are not all bases, may not stand among records."""
+    guess = options.split is None and not options.declared and not options.numeric
+    spelt = guess and re.match("([01]{5})|[ACGT]{5}", content)
+    if spelt and not content.encode().translate(None, b"01\n" if spelt[1] else b"ACGT\n"):
+        return CHARS  # as the rules below would find, but without visiting each line
+    distinct = dict.fromkeys(lines)
+    mixed = guess and all(any(map(content.__contains__, s)) for s in (_NOT_BASES, "0123456789ACGT"))
+    if mixed and _RUN.search(text := " ".join(distinct)) and (word := _WORD.search(text)):
         raise ValueError(
-            f"The word {word[:40]!r} stands among strings of digits or bases. Remove names and "
+            f"The word {word[0]!r} stands among strings of digits or bases. Remove names and "
             "notes, or give --split if it is data."
         )
+    return choose_split(distinct, options, len(lines) == 1 or None)
 
 
 def _wrapped(lines: list[str]) -> bool:
@@ -101,7 +104,7 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
     """CHARS, PAIRS, a separator, or NONE. `records` says whether each string should be a record."""
     if options.split is not None:
         return _NAMED.get(options.split, options.split)
-    strings = [string[:WIDTH] for string in distinct if string not in options.blanks]
+    strings = [s[:WIDTH] for s in itertools.filterfalse(options.blanks.__contains__, distinct)]
     if options.declared.issuperset(strings) or all(len(string) == 1 for string in strings):
         return NONE
     if all(map(_PAIRS.fullmatch, strings)) and any("-" in s or s[0] == "(" for s in strings):
@@ -110,7 +113,8 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
     if options.numeric:
         lists = "".join(s for s in strings if not NUMBER.fullmatch(s))
         return next((mark for mark in "\t;, " if mark in lists), NONE)
-    if re.search("[-+.]" if records else r"[^\d\n]", text) and all(map(NUMBER.fullmatch, strings)):
+    digits = not any(mark in text for mark in "-+.") if records else all(map(str.isdigit, strings))
+    if not digits and all(map(NUMBER.fullmatch, strings)):
         return NONE
     if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
         raise unclear_split(strings[0])
@@ -134,17 +138,17 @@ def _divide(strings: list[str], text: str, options: Options, records: bool | Non
         if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
         spaced = mark in _MARKS[:4] and f" {mark} " in text
-        most = max(s.strip(mark).count(mark) for s in lists) + 1
-        likely = most > 1 and mark not in "-:" if records else most > 3 and mark in "\t;,|"
+        marks = (s.strip(mark).count(mark) for s in lists)
+        likely = mark not in "-:" and any(marks) if records else mark in "\t;,|" and max(marks) > 2
         if declared or spaced or likely or are_lists(lists, mark):
             return None if not declared and _is_prose(lists, tokens, mark) else mark
         places = {pair for s in lists for pair in enumerate(filter(None, pieces(s, mark)))}
-        doubt |= len(places) > len(tokens) or mark in "\t;,|" or most > 4
+        doubt |= len(places) > len(tokens) or mark in "\t;,|" or any(i > 3 for i, _ in places)
     if declared and options.alphabet and not options.alphabet.separator:
         return CHARS if records or are_spelt(strings, options.alphabet) else NONE
-    if doubt or any(" " in s and not are_spelt(s.split()) for s in strings):
+    if doubt or (" " in text and any(" " in s and not are_spelt(s.split()) for s in strings)):
         return None if doubt and records is not False else NONE
-    spelt = False if declared else are_spelt(text.replace(" ", "").split("\n"))
+    spelt = False if declared else are_spelt([s.replace(" ", "") for s in strings])
     if spelt or (records and (spelt is None or len(strings) == 1)):
         return CHARS
     return None if spelt is None and records is not False else NONE
@@ -163,11 +167,13 @@ def _is_prose(lists: list[str], tokens: set[str], mark: str) -> bool:
 def split_records(strings: list[str], split: str, options: Options, layout: str) -> Records:
     """A record for each string."""
     if split == CHARS:
-        if options.split is None and " " not in options.declared:
-            strings = ["".join(string.split()) for string in strings]
         if not all(map(str.isascii, strings)) and not options.declared:
             strings = list(map(canonical, strings))
-        return Records.many(strings).noting(f"{layout}, as characters")
+        records = Records.many(strings)
+        spaced = any(map(str.isspace, records.labels.values.values()))
+        if spaced and options.split is None and " " not in options.declared:
+            records = Records.many(["".join(string.split()) for string in strings])
+        return records.noting(f"{layout}, as characters")
     if split != PAIRS:
         check_limit("\n".join(strings).count(split), "separated symbols")
         return Records.split(strings, split).noting(f"{layout}, split at {split!r}")
