@@ -13,7 +13,7 @@ import numpy as np
 from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.roles import SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
-from jaxvlmc.io.text import HEAD, choose_split, unclear_split
+from jaxvlmc.io.text import choose_split, unclear_split
 
 _STEP = re.compile(
     r"|[tvxsapyw]|time|step|state|status|day|week|month|year|wave|age|period|pos|position|event"
@@ -24,7 +24,7 @@ _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
-_BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|species|song|height|bmi|mass|wing")
+_BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _Roles = dict[int, str | None]
 
 
@@ -155,22 +155,21 @@ def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...
 def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     """The columns named as parts of a time, unless they hold words, or else a column of dates."""
     first = table.values[table.codes[0]]
-    named = [j for j, role in roles.items() if role in UNITS]
-    named = [j for j in named if roles[j] == "month" or re.search("^$|^NA$|[0-9]", first[j])]
+    cells = {j: "".join(table.distinct(j)[0]) for j, role in roles.items() if role in UNITS}
+    named = [j for j, text in cells.items() if roles[j] == "month" or re.search("[0-9]", text)]
     dates = [j for j, role in roles.items() if role is None and _DATE.fullmatch(first[j])]
     return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
 
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:
     """`by_row` says that an id repeats or a time runs down the rows."""
-    one = kind in ("symbol", "event", "label")
-    cells = table.values[table.codes[:HEAD, column]].tolist()
+    one, cells = kind in ("symbol", "event", "label"), table.distinct(column)[0]
     if options.split is None and options.time not in (None, NONE):
         return NONE
     if options.split is None and by_row and kind != "sequence":
-        spelt = next(filter(_RECORD.fullmatch, cells[:1000]), None)
-        if spelt and not one and options.id in (None, NONE):
-            raise unclear_split(spelt)
+        spelt = () if one or options.id not in (None, NONE) else filter(_RECORD.fullmatch, cells)
+        if cell := next(iter(spelt), None):
+            raise unclear_split(cell)
         return NONE
     records = kind == "sequence" and not by_row
     return choose_split(cells, options, False if one else records or None)
@@ -199,9 +198,8 @@ def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[
     unclear = len(named) > 1 or (tallies and not named and options.column is None)
     name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
     tally = named and named[0] == len(table.names) - 1 and not _fractions(table, named[0])
-    body = (has_id and split != NONE and not tally) or _BODY.search(
-        normalize(" ".join(table.names))
-    )
+    body = has_id and split != NONE and not tally
+    body = body or _BODY.search(normalize(" ".join(table.names)))
     if unclear or ("weight" in name and body) or (name == "n" and has_id):  # n may be a length
         raise ValueError(
             f"{table.listed(named or tallies)} could say how often each record occurred, or be a "

@@ -32,13 +32,10 @@ def table_records(table: Table, options: Options) -> Records:
 def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
     codes, first = table.codes[:, layout.symbols], table.listed(layout.symbols[:1])
     if len(layout.symbols) == 1:
-        cells = table.values[codes[:, 0]].tolist()
-        cells = (
-            ["" if cell in BLANKS else cell for cell in cells] if layout.split == CHARS else cells
-        )
-        records = split_records(
-            cells, layout.split, options, f"table, a record per cell of {first}"
-        )
+        blank = BLANKS if layout.split == CHARS else ()
+        cells = ["" if cell in blank else cell for cell in table.values[codes[:, 0]].tolist()]
+        note = f"table, a record per cell of {first}"
+        records = split_records(cells, layout.split, options, note)
     else:  # blanks at the end of a row are padding, and the others are missing values
         inside = np.logical_or.accumulate(codes[:, ::-1] > 0, axis=1)[:, ::-1]
         note = f"table, a record per row, in columns {first} to {table.listed(layout.symbols[-1:])}"
@@ -59,9 +56,8 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
     rows[np.arange(len(order)) + np.cumsum(skipped)] = order
     codes = table.codes[rows, layout.symbols[0]] * (rows >= 0)
     lengths = np.bincount(record[order], skipped + 1).astype(np.int64)
-    weights = by_row = _weights(table, layout, options)
-    if by_row is not None:
-        weights = by_row[np.unique(record, return_index=True)[1]]
+    if (weights := _weights(table, layout, options)) is not None:
+        by_row, weights = weights, weights[np.unique(record, return_index=True)[1]]
         if (weights[record] != by_row).any():
             raise ValueError(f"--weight {options.weight} changes within a record. Give each one.")
     notes = [f"table, a symbol per row in {table.listed(layout.symbols)}"]
@@ -103,7 +99,7 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
 
 
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
-    """A column with an unknown name may be an id if it comes in blocks, or if time turns back."""
+    """A column with an unknown name may be an id: in blocks, among events, or if time falls."""
     parts = layout.symbols + layout.time + layout.weight
     others = [j for j, name in enumerate(table.names) if j not in parts and not role_of(name)]
     groups = {j: table.distinct(j)[1] for j in others}
@@ -114,6 +110,6 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
             raise unclear_id(table, suspects)
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
         words = [j for j in suspects if j in found or not NUMBER.fullmatch(table.distinct(j)[0][0])]
-        found = words if len(set(np.diff(order))) > 1 else []
+        found = words if layout.events or len(set(np.diff(order))) > 1 else []
     if found:
         raise unclear_id(table, found)

@@ -69,7 +69,7 @@ def read_sequences(
         gaps: Whether steps that the time skips are missing values.
         weight: The column of weights, "A,B" for a sum of columns, or "none".
         split: How a line or cell divides: "chars", "space", "tab", "pairs", a separator, or "none".
-        record_separator: What ends a record in text, in place of the line's end.
+        record_separator: What ends a record in text, in place of the line's end, or "none".
         missing: Values that mean "missing", besides blanks, NA, NaN, N/A and NULL.
         missing_as: A label for missing values, which are otherwise gaps.
         case: "keep", "upper" or "lower".
@@ -125,7 +125,9 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     check_limit(content.count("\n"), "lines")
     options = dataclasses.replace(options, format=kind or (options.record_separator and "text"))
     tabular = suffix in (".csv", ".tsv", ".tab")
-    start, delimiter, names, note = find_heading(content, options, tabular)
+    start, delimiter, names = find_heading(content, options, tabular)
+    above = list(filter(str.strip, content[:start].splitlines()))[: -1 if names else None]
+    note = f"skipped {' / '.join(above)[:60]!r} above the data" if above else ""
     if delimiter is None:
         records = text.read(content[start:], options)
     else:
