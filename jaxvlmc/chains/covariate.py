@@ -136,7 +136,7 @@ class CovariateChain(Module):
         return 1 + len(self.columns) * np.array(self.lags)
 
     def encode(self, covariates: Any) -> Float[AnyArray, "time columns"]:
-        """Covariates as `columns`. An array of numbers with that many columns passes unchanged."""
+        """Covariates as `columns`. An array of floats that already is so passes unchanged."""
         p = len(self.columns)
         if is_traced(covariates):
             rows = jnp.asarray(covariates, dtype=float)
@@ -149,7 +149,10 @@ class CovariateChain(Module):
             return rows
         numeric = isinstance(covariates, AnyArray) and covariates.dtype.kind == "f"
         if numeric and covariates.shape[1:] == (p,):
-            return encode(_as_covariates(p), covariates)
+            rows = encode(_as_covariates(p), covariates)
+            indicators = [each.kind == "category" for each in self.covariates for _ in each.columns]
+            if np.isin(np.nan_to_num(rows[:, indicators]), (0, 1)).all():
+                return rows
         return encode(self.covariates, covariates)
 
     def given(self, covariates: Any) -> ConditionedChain:

@@ -38,7 +38,7 @@ def document(chain: CovariateChain) -> dict[str, Any]:
 
 
 def parse(document: dict[str, Any]) -> CovariateChain:
-    """The inverse of `document`. `terms` is ignored, and `kind`, `lags` and `counts` are optional."""
+    """The inverse of `document`. `terms` is ignored; `kind`, `lags` and `counts` are optional."""
     try:
         entries, alphabet = document["contexts"], Alphabet(document["alphabet"])
         covariates = [

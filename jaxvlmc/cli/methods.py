@@ -12,8 +12,8 @@ from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.estimators.kl import CRITERIA, KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.estimators.threshold import Threshold
+from jaxvlmc.fitting.saved_noise import load_chain
 from jaxvlmc.fitting.smc import SmallestMaximizer
-from jaxvlmc.io.model_file import load_model
 
 Delta = Annotated[str | None, typer.Option(metavar="NUMBER", help="For threshold: the threshold.")]
 MinCount = Annotated[
@@ -44,7 +44,7 @@ def noise_aware(
     if eps_known and len(levels) > 1:
         raise ValueError(f"--noise takes one level here, but it was given {noise!r}.")
     eps = levels[0] if eps_known and levels else None
-    other = None if contaminant is None else load_model(contaminant)
+    other = None if contaminant is None else load_chain(contaminant)
     return NoiseAware(kind, eps, symbol="0" if zero is None else zero, contaminant=other)
 
 

@@ -3,7 +3,7 @@
 import secrets
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import jax
 import typer
@@ -12,8 +12,7 @@ from jaxvlmc.base.checks import as_size
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.estimators.noise_aware.estimator import KINDS
-from jaxvlmc.fitting.saved_noise import load_source
-from jaxvlmc.io.model_file import load_model
+from jaxvlmc.fitting.saved_noise import load_chain, load_source
 from jaxvlmc.noise.bursty import Bursty
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.noise import AbstractNoise
@@ -89,21 +88,21 @@ def make_noise(
         return Flip(eps, len(alphabet))
     if kind == "process":
         assert contaminant is not None
-        return ProcessContamination(eps, load_model(contaminant))
+        return ProcessContamination(eps, load_chain(contaminant))
     if zero is None and "0" not in alphabet.labels:
         raise ValueError(f"No symbol is called 0. Choose one of {alphabet} with --zero LABEL.")
     return ZeroInflation(eps, alphabet.symbol("0" if zero is None else zero))
 
 
 def make_sources(
-    model: Path,
+    model: Any,
     noise: str | None,
     zero: str | None,
     contaminant: Path | None,
     burst_length: float | None = None,
 ) -> list[VLMC | Contaminated]:
-    """The model under each level of `--noise`."""
-    chain = load_model(model)
+    """The model, a source or its file, under each level of `--noise`."""
+    chain = load_chain(model) if isinstance(model, Path) else model
     if noise is None:
         check_companions(None, zero, contaminant)
         if burst_length is not None:
@@ -119,7 +118,7 @@ def make_sources(
 
 
 def make_source(
-    model: Path,
+    model: Any,
     noise: str | None,
     zero: str | None,
     contaminant: Path | None,

@@ -82,7 +82,7 @@ class FileOptions:
     encoding: Annotated[str | None, _option("NAME", "The encoding, if it is not UTF-8.")] = None
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None
 
-    def read(self, file: Path, alphabet: Any, *, quiet: bool) -> Dataset:
+    def read(self, file: Path, alphabet: Any, *, quiet: bool, covariates: Any = ()) -> Dataset:
         """Read the file and say how: on standard error if `quiet`, to keep the output pure."""
         settings = dataclasses.asdict(self) | {
             "missing": label_list(self.missing) or (),
@@ -90,7 +90,7 @@ class FileOptions:
             "breaks": _breaks(self.breaks),
         }
         record = settings.pop("record")
-        dataset = read_sequences(file, alphabet, **settings)
+        dataset = read_sequences(file, alphabet, covariates=covariates, **settings)
         dataset = dataset if record is None else dataset.record(record)
         report = printable(f"Read {file}: {dataset.layout}.") + f"\n{dataset}"
         print(report, file=sys.stderr if quiet else sys.stdout, flush=True)

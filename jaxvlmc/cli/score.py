@@ -8,11 +8,13 @@ import numpy as np
 import typer
 
 from jaxvlmc.base.text import align
+from jaxvlmc.chains.covariate import CovariateChain
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.cli import options, reading
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.fitting import scoring
-from jaxvlmc.io.model_file import finite, to_json
+from jaxvlmc.fitting.covariates.data import with_covariates
+from jaxvlmc.io.model_file import finite, load_model, to_json
 from jaxvlmc.io.writing import write_csv
 
 _Columns = dict[str, list[Any]]
@@ -38,13 +40,18 @@ def score(
     """Print each record's natural log-probability under each model.
 
     Missing values are summed out. A model that was fitted through a noise is scored through it.
+    One with covariates finds them among the columns of FILE.
     """
     reading.protect(output, file, *models)
-    chains = {
-        str(path): options.observed_source(path, noise, zero, contaminant, burst_length)
-        for path in models
-    }
-    dataset = how.read(file, next(iter(chains.values())).alphabet, quiet=as_json)
+    noisy = noise, zero, contaminant, burst_length
+    chains: dict[str, Any] = {str(path): load_model(path) for path in models}
+    needy = {name: chain for name, chain in chains.items() if isinstance(chain, CovariateChain)}
+    chains |= {str(p): options.observed_source(p, *noisy) for p in models if str(p) not in needy}
+    columns = [each.name for chain in needy.values() for each in chain.covariates]
+    dataset = how.read(file, chains[str(models[0])].alphabet, quiet=as_json, covariates=columns)
+    if found := with_covariates(needy.values(), dataset, None, strand):
+        given = zip(needy, found[1], strict=True)
+        chains |= {name: options.make_source(source, *noisy) for name, source in given}
     dataset = dataset if qualities else dataclasses.replace(dataset, qualities=None)
     scores = {name: _log_probs(name, chain, dataset, strand) for name, chain in chains.items()}
     records, totals = _describe(dataset, scores), _totals(dataset, scores)

@@ -77,7 +77,7 @@ class Covariate:
             moments, periods = _moments(self.name, values), [_PERIODS[c] for c in self.levels]
             angles = 2 * np.pi * (moments.astype(np.int64)[:, None] % periods) / periods
             waves = np.stack([np.sin(angles), np.cos(angles)], axis=2)
-            return np.where(np.isnat(moments)[:, None], np.nan, np.hstack(waves.swapaxes(0, 1)))
+            return np.where(np.isnat(moments)[:, None], np.nan, waves.reshape(-1, 2 * len(periods)))
         labels = Coded.of(values).map(label_of)
         if unknown := set(labels.values.values()) - {None, *self.levels}:
             raise ValueError(
@@ -141,7 +141,7 @@ def encode(covariates: Sequence[Covariate], table: Any) -> np.ndarray:
     unnamed = names == [f"u{j + 1}" for j in range(len(names))] and not set(names) & set(columns)
     if len(columns) == len(names) and (unnamed or not is_named(table)):
         columns = dict(zip(names, columns.values(), strict=True))
-    if not set(names) <= set(columns):
+    elif not (is_named(table) and set(names) <= set(columns)):
         raise ValueError(
             f"The model needs the covariates {names!r:.200}, but was given {list(columns)!r:.200}."
         )

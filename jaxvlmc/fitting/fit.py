@@ -9,7 +9,7 @@ from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.covariates.beta import BetaPruning
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
-from jaxvlmc.fitting.covariates.data import CovariateData
+from jaxvlmc.fitting.covariates.data import CovariateData, refuse_both_strands
 from jaxvlmc.fitting.covariates.fit import fit_covariates
 from jaxvlmc.fitting.covariates.result import CovariateFit
 from jaxvlmc.fitting.noisy import fit_noisy
@@ -19,11 +19,13 @@ from jaxvlmc.fitting.selection import choose_depth, select
 
 
 @overload
-def fit(data: Any, estimator: Any = None, *, covariates: Any, **options: Any) -> CovariateFit: ...
+def fit(  # pyright: ignore[reportOverlappingOverload]
+    data: Any, estimator: Any = None, *, covariates: Any, **options: Any
+) -> CovariateFit: ...
 @overload
-def fit(data: Any, estimator: NoiseAware, **options: Any) -> NoisyFit: ...
+def fit(data: Any, estimator: NoiseAware, **options: Any) -> NoisyFit: ...  # pyright: ignore[reportOverlappingOverload]
 @overload
-def fit(data: Any, estimator: AbstractEstimator | None = None, **options: Any) -> Fit: ...
+def fit(data: Any, estimator: AbstractEstimator | None = None, **options: Any) -> Fit: ...  # pyright: ignore[reportOverlappingOverload]
 def fit(  # pyright: ignore[reportInconsistentOverload]
     data: Any,
     estimator: Any = None,
@@ -60,8 +62,7 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
         max_lag: The most rows of covariates that a context may look back. By default 2.
     """
     if covariates is not None or (isinstance(data, Dataset) and data.covariates is not None):
-        if check_strand(strand):
-            raise ValueError("A reverse complement has no covariates. Leave out strand (--strand).")
+        refuse_both_strands(strand)
         table = CovariateData.of(data, covariates, alphabet, weights)
         return fit_covariates(table, estimator, max_depth, max_lag, pseudocount)
     if max_lag is not None or isinstance(estimator, BetaPruning):

@@ -85,9 +85,9 @@ def read_sequences(
         records = clean(table_records(Table.of_frame(path), exact), exact, typed=False)
         return Dataset.of(records, how.alphabet)
     try:
-        if (data := _read_bytes(path)).startswith(b"PK\x03\x04"):
+        if (data := read_bytes(path)).startswith(b"PK\x03\x04"):
             return Dataset.of(parse(_sheet_as_text(data, how.sheet), exact, ".tsv"), how.alphabet)
-        data = _decode(data, how.encoding or "utf-8")
+        data = decode(data, how.encoding or "utf-8")
         name = re.sub(r"\.(gz|xz|bz2)$", "", os.fspath(path).lower())
         return Dataset.of(parse(data, how, os.path.splitext(name)[1]), how.alphabet)
     except ValueError as error:
@@ -137,7 +137,7 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     return clean(records.noting(note), options, typed=True)
 
 
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
     from xopen import xopen
 
     source, data = sys.stdin.fileno() if os.fspath(path) == "-" else path, io.BytesIO()
@@ -152,7 +152,7 @@ def _read_bytes(path: str | os.PathLike[str]) -> bytes:
     return data.getvalue()
 
 
-def _decode(data: bytes, encoding: str) -> str:
+def decode(data: bytes, encoding: str) -> str:
     try:
         if "\0" in (content := io.TextIOWrapper(io.BytesIO(data), encoding).read()):
             raise UnicodeError

@@ -1,8 +1,17 @@
 """Figures. Each function returns a matplotlib figure, and imports matplotlib when called."""
 
+from jaxvlmc.plot.covariates import covariate_effect
 from jaxvlmc.plot.paths import pruning_path
 from jaxvlmc.plot.recovery import recovery_curves, recovery_map
 from jaxvlmc.plot.scenery import reconstruction, walk
 from jaxvlmc.plot.trees import tree
 
-__all__ = ["pruning_path", "reconstruction", "recovery_curves", "recovery_map", "tree", "walk"]
+__all__ = [
+    "covariate_effect",
+    "pruning_path",
+    "reconstruction",
+    "recovery_curves",
+    "recovery_map",
+    "tree",
+    "walk",
+]

@@ -50,7 +50,7 @@ def tree(model: Any, *, max_contexts: int = 50, ax: Any = None) -> "Figure":
     if not isinstance(shape, ContextTree):
         raise ValueError(f"plot.tree draws a Fit, a VLMC or a ContextTree, not {type(model)}.")
     probs = getattr(getattr(model, "model", model), "probs", None)
-    totals = model.counts.sum(axis=1) if hasattr(model, "counts") else None
+    totals = model.counts.sum(axis=1) if getattr(model, "counts", None) is not None else None
     rows = _choose_rows(shape, totals, as_size("max_contexts", max_contexts, 1, _MOST_ROWS))
     words = [shape.words[row] for row in rows]
     names = [_name(word, shape) for word in words]

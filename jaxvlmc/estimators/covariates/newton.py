@@ -129,7 +129,7 @@ def _tiles(problems: Problems, k: int) -> Iterator[tuple[np.ndarray, np.ndarray,
 def _tile_sums(
     design: Design, starts: np.ndarray, lengths: np.ndarray, tile: int, theta: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each tile, the sums of log pi(y), of (y - pi) (x) z and of (diag pi - pi pi') (x) z z'."""
+    """For each tile, the sums of log pi(y), (y - pi) (x) z and (diag pi - pi pi') (x) z z'."""
     size, contrasts, width = theta.shape
     z = sliding_window_view(design.columns[:width], tile, axis=1).swapaxes(0, 1)[starts]
     symbols, weights = (sliding_window_view(each, tile)[starts, None] for each in design[1:])

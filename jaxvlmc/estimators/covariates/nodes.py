@@ -9,6 +9,7 @@ import numpy as np
 from jaxvlmc.base.checks import check_table
 from jaxvlmc.base.spans import positions_in
 from jaxvlmc.counting.positions import reaches
+from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.trees.nodes import Word
 
 
@@ -22,7 +23,7 @@ class Sample(NamedTuple):
 
     def complete_lags(self, limit: int) -> np.ndarray:
         """How many complete rows of covariates come just before each position, up to `limit`."""
-        gaps = -np.isnan(self.covariates).any(axis=1).astype(np.int8)
+        gaps = np.where(np.isnan(self.covariates).any(axis=1), BREAK, 0)
         return np.r_[0, np.minimum(reaches(gaps, limit)[:-1] + 1, limit)]
 
 

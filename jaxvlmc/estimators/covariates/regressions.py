@@ -172,7 +172,7 @@ def standardize(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.n
     return np.divide(rows, scale, out=rows), mean, scale
 
 
-def independent(columns: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+def independent(columns: np.ndarray, rows: Any = None) -> np.ndarray:
     """Whether each of `columns[term, row]` is no combination of those before it, on these rows."""
     chosen = columns if rows is None or rows.all() else columns[:, rows]
     gram = chosen @ chosen.T

@@ -1,5 +1,6 @@
 """Covariates that were read from a file as text, as numbers, dates or labels."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +10,11 @@ import numpy as np
 from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.covariates import ISO_DATE, Cells, Covariate, split_kind
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
+from jaxvlmc.io.heading import find_heading
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import role_of
+from jaxvlmc.io.sequences import decode, read_bytes
+from jaxvlmc.io.tables import Table
 from jaxvlmc.io.times import parse_times
 
 _DATE = re.compile(r"\w{1,9}([-/. ])\w{1,9},?\1[0-9]{1,4}([ T].*)?|[A-Za-z]{3}-[0-9]{2,4}")
@@ -28,6 +32,17 @@ def typed_columns(cells: Cells, known: Sequence[Covariate] = ()) -> dict[str, An
         for full, column in cells.columns.items()
         for name, kind in [split_kind(full)]
     }
+
+
+def read_columns(path: str | os.PathLike[str], known: Sequence[Covariate]) -> dict[str, Any]:
+    """A model's covariates from a CSV file that need hold no symbols, in the order of its rows."""
+    options = Options(covariates=[each.name for each in known], format="table")
+    content = decode(read_bytes(path), "utf-8")
+    start, delimiter, names = find_heading(content, options, True)
+    table = Table.parse(content[start:], delimiter or ",", names)
+    places = {name: table.find(name, "The covariate") for name in options.covariates}
+    cells = {name: table.coded(table.codes[:, j]) for name, j in places.items()}
+    return typed_columns(Cells(cells, options), known)
 
 
 def _typed(name: str, kind: str | None, cells: Coded, options: Options) -> np.ndarray:

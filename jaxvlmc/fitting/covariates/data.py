@@ -9,7 +9,7 @@ import numpy as np
 from jaxvlmc.chains.conditioned import ConditionedChain
 from jaxvlmc.chains.covariate import CovariateChain
 from jaxvlmc.data.bases import check_strand
-from jaxvlmc.data.covariates import Covariate, columns_of, is_named
+from jaxvlmc.data.covariates import Covariate, columns_of, encode, is_named
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.fitting.covariates.cells import typed_columns
 from jaxvlmc.io.sequences import read_sequences
@@ -50,7 +50,7 @@ class CovariateData:
         return np.insert(rows, np.cumsum(self.dataset.lengths), np.nan, axis=0)
 
     def source(self, chain: CovariateChain) -> ConditionedChain:
-        return chain.given(self.with_breaks(chain.encode(self.table)))
+        return chain.given(self.with_breaks(encode(chain.covariates, self.table)))
 
 
 def with_covariates(
@@ -61,20 +61,18 @@ def with_covariates(
     chains = [getattr(model, "model", model) for model in models]
     if not (needy := [chain for chain in chains if isinstance(chain, CovariateChain)]):
         return None
+    refuse_both_strands(strand)
+    known = {each.name: each for chain in needy for each in chain.covariates}
+    given = CovariateData.of(data, covariates, needy[0].alphabet, known=list(known.values()))
+    return given.dataset, [
+        given.source(chain) if isinstance(chain, CovariateChain) else model
+        for model, chain in zip(models, chains, strict=True)
+    ]
+
+
+def refuse_both_strands(strand: str) -> None:
     if check_strand(strand):
         raise ValueError("A reverse complement has no covariates. Leave out strand (--strand).")
-    known = {each.name: each for chain in needy for each in chain.covariates}
-    dataset = CovariateData.of(data, covariates, needy[0].alphabet, known=[*known.values()]).dataset
-    data = dataset if dataset.covariates is not None and hasattr(data, "columns") else data
-    covariates = None if data is dataset and _are_names(covariates) else covariates
-
-    def given(chain: CovariateChain) -> ConditionedChain:
-        return CovariateData.of(data, covariates, chain.alphabet, known=chain.covariates).source(
-            chain
-        )
-
-    pairs = zip(models, chains, strict=True)
-    return dataset, [given(c) if isinstance(c, CovariateChain) else model for model, c in pairs]
 
 
 def _are_names(covariates: Any) -> bool:
@@ -111,10 +109,9 @@ def _check_order(data: Any, dataset: Dataset, covariates: Any) -> None:
             "To keep covariates in line with the rows of a table, name them as it is read: "
             "jaxvlmc.io.read_sequences(path, covariates=[...]). Then pass that data set alone."
         )
-    own, other = (getattr(each, "index", None) for each in (data, covariates))
-    if hasattr(own, "equals") and hasattr(other, "equals"):
-        own, other = own.to_series(), other.to_series()
-        if len(own) == len(other) and not own.index.equals(other.index) and own.isin(other).all():
+    if hasattr(data, "iloc") and hasattr(covariates, "iloc"):
+        own, other = data.index, covariates.index
+        if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
             raise ValueError(
                 "The data and the covariates have the same index in different orders. Put them "
                 "in one order, as covariates.loc[data.index] does."
