@@ -16,11 +16,17 @@ TERNARY = {
     "12": [[1.0], [-1.0]],
     "22": [[-1.0, 0.0, 0.0, 1.2, 0.0], [0.0, 0.0, 0.0, 0.0, 1.2]],
 }
+ONE_COVARIATE = TERNARY | {
+    "0": [[0.5, 1.0], [-0.5, -1.0]],
+    "22": [[-1.0, 0.0, 1.2], [0.0, 0.0, 1.2]],
+}
 CASES = {
     "binary, 500": (jv.CovariateChain.from_dict(BINARY), 500, 4),
     "binary, 1,000": (jv.CovariateChain.from_dict(BINARY), 1000, 4),
     "no effect, 1,000": (jv.CovariateChain.from_dict(NO_EFFECT), 1000, 4),
-    "ternary, 1,000": (jv.CovariateChain.from_dict(TERNARY, covariates=2), 1000, 3),
+    "ternary, 1,000": (jv.CovariateChain.from_dict(ONE_COVARIATE), 1000, 3),
+    "two covariates, 1,000": (jv.CovariateChain.from_dict(TERNARY, covariates=2), 1000, 3),
+    "two covariates, 3,000": (jv.CovariateChain.from_dict(TERNARY, covariates=2), 3000, 3),
 }
 
 
@@ -50,13 +56,12 @@ def judge(fitted: jv.CovariateFit, chain: jv.CovariateChain) -> dict:
 
 
 def main() -> None:
-    options = parse_options(__doc__, replicates=200, seed=0)
+    options = parse_options(__doc__, replicates=100, seed=0)
     trials = (trial(case, i, options.seed) for case in CASES for i in range(options.replicates))
     table = pandas.DataFrame([row for rows in trials for row in rows])
     rates = table.pivot_table("recovered", "case", "method", sort=False).astype(float)
-    rates.loc["all"] = rates.mean()
     figure, (ax,) = new_figure(1)
-    rates.plot.bar(ax=ax, rot=0, ylim=(0, 1.2), xlabel="", ylabel="tree and lags recovered")
+    rates.plot.bar(ax=ax, rot=20, ylim=(0, 1.2), xlabel="", ylabel="tree and lags recovered")
     ax.legend(ncols=3, frameon=False)
     rates.loc["coverage"] = table.groupby("method")["covered"].mean()
     save(options.out, "covariates_recovery", figure, table, rates.reset_index())

@@ -53,7 +53,11 @@ class Covariate:
             return cls(name, kind, _cycles(name, _moments(name, values)))
         labels = set(map(label_of, Coded.of(values).values.values())) - {None}
         if not 1 < len(labels) <= MAX_LEVELS:
-            cure = "Merge rare ones" if len(labels) > 1 else "It is constant: drop it"
+            cure = (
+                "Merge rare ones, or make them numbers or dates"
+                if len(labels) > 1
+                else "It is constant: drop it"
+            )
             raise ValueError(
                 f"The covariate {name!r} has {len(labels):,} distinct labels, and a category "
                 f"takes 2 to {MAX_LEVELS}. {cure}."
@@ -226,10 +230,11 @@ def _cycles(name: str, moments: np.ndarray) -> tuple[str, ...]:
     """Those that the dates cover well enough for a wave to be told from a trend."""
     times = moments[~np.isnat(moments)].astype(np.int64)
     year = len(times) and np.ptp(times) >= _PERIODS["year"] / 2
+    year = year and abs(np.exp(2j * np.pi * times / _PERIODS["year"]).mean()) < 0.999
     day = len(np.unique(times % _DAY)) > 2
     if not (year or day):
         raise ValueError(
-            f"The dates in {name!r} span less than half a year and have no time of day, so they "
-            "show no season. Drop them, or give the day's number for a trend."
+            f"The dates in {name!r} span less than half a year or fall on one day of it, and have "
+            "no time of day, so they show no season. Drop them, or give numbers for a trend."
         )
     return ("year",) * bool(year) + ("day",) * day

@@ -144,6 +144,15 @@ def test_a_rare_level_that_foretells_the_symbol_is_separation():
     assert (fitted.lags, fitted.separated.tolist()) == ((1,), [True])
 
 
+def test_a_heavy_tail_neither_flattens_a_slope_nor_looks_like_separation():
+    rng = np.random.default_rng(0)
+    u = np.r_[1e6, rng.standard_cauchy(2999)]
+    x = np.r_[0, rng.random(2999) < expit(u[:-1])]
+    fitted = jv.fit(x, covariates=u, max_depth=0, max_lag=1)
+    assert fitted.model.coef[0, 0, 1] == pytest.approx(1, abs=0.2)
+    assert not fitted.separated.any()
+
+
 def test_a_category_gives_each_level_its_own_frequency():
     rng = np.random.default_rng(0)
     level = rng.integers(3, size=900)

@@ -64,7 +64,7 @@ def _log_likelihoods(candidates: Candidates, max_lag: int) -> np.ndarray:
     values = np.full((len(nodes), max_lag + 1), -np.inf)
     values[:, 0] = _without_lags(nodes.counts)
     allowed = nodes.counts.sum(axis=1, keepdims=True) >= _POSITIONS_PER_PARAMETER * k
-    node, lags = np.nonzero(allowed & (np.diff(k, prepend=k[0]) > 0) & (values[:, :1] < 0))
+    lags, node = np.nonzero((allowed & (np.diff(k, prepend=k[0]) > 0) & (values[:, :1] < 0)).T)
     problems = candidates.problems(np.arange(len(node)), node, lags)
     width = (nodes.num_symbols - 1) * problems.precision.shape[1]
     if (work := int((problems.stops - problems.starts).sum()) * width**2) > MAX_WORK:

@@ -11,13 +11,13 @@ from jaxvlmc.base.spans import positions_in
 RIDGE = 1e-8
 """The precision of the prior that keeps even the plain fit of separated data finite."""
 
-SHORT_TILE, _LONG_TILE = 32, 1024
+SPARE_ROWS, _SHORTEST_TILE, _LONG_TILE = 1024, 32, 1024
 _CONVERGED, _MAX_EVALUATIONS = 1e-9, 80
-_CACHE_ENTRIES, _BATCH_ENTRIES = 2**17, 2**22
+_CACHE_ENTRIES, _BATCH_ENTRIES = 2**17, 2**20
 
 
 class Design(NamedTuple):
-    """`columns[term, row]`, and each row's symbol and weight. `SHORT_TILE` spare rows end each."""
+    """`columns[term, row]`, and each row's symbol and weight. `SPARE_ROWS` more end each."""
 
     columns: np.ndarray
     symbols: np.ndarray
@@ -55,7 +55,10 @@ def solve(design: Design, problems: Problems, counts: np.ndarray) -> tuple[np.nd
     size = max(1, _BATCH_ENTRIES // int(np.prod(theta.shape[1:])) ** 2)
     for first in range(0, len(theta), size):
         batch = np.arange(first, min(first + size, len(theta)))
-        theta[batch], values[batch] = _newton(design, problems.subset(batch), theta[batch])
+        part = problems.subset(batch)
+        width = np.flatnonzero(np.isfinite(part.precision).any(axis=0))[-1] + 1
+        part = part._replace(precision=part.precision[:, :width])
+        theta[batch, :, :width], values[batch] = _newton(design, part, theta[batch, :, :width])
     return theta, values
 
 
@@ -115,8 +118,8 @@ def _tiles(problems: Problems, k: int) -> Iterator[tuple[np.ndarray, np.ndarray,
     Long tiles cover what they can fill, and short ones the rest.
     """
     middle = problems.stops - (problems.stops - problems.starts) % _LONG_TILE
-    spans = {_LONG_TILE: (problems.starts, middle), SHORT_TILE: (middle, problems.stops)}
-    for tile, (low, high) in spans.items():
+    short = min(max(_SHORTEST_TILE, 4 * k), _LONG_TILE)
+    for tile, low, high in (_LONG_TILE, problems.starts, middle), (short, middle, problems.stops):
         number = -((low - high) // tile)
         starts = low.repeat(number) + tile * positions_in(0 * number, number)
         owner, lengths = problems.owner.repeat(number), high.repeat(number) - starts

@@ -40,22 +40,22 @@ class Candidates:
     Attributes:
         free: Whether each term is estimated. One that repeats earlier terms is not, like the
             second lag of a season or of a trend.
-        mean: Of each covariate, as is `scale`.
+        centre: Of each covariate, as is `scale`.
     """
 
     nodes: Nodes
     design: newton.Design
     free: np.ndarray
-    mean: np.ndarray
+    centre: np.ndarray
     scale: np.ndarray
 
     @classmethod
     def of(cls, sample: Sample, nodes: Nodes, max_lag: int) -> "Candidates":
         m, times, p = sample.num_symbols, nodes.times, sample.covariates.shape[1]
         check_size(m, p, max_lag, len(times))
-        rows, mean, scale = standardize(sample.covariates, sample.weights)
-        # The first spare rows hold each symbol once, at the covariates' mean, for the prior.
-        spare = (0, m + newton.SHORT_TILE)
+        rows, centre, scale = standardize(sample.covariates, sample.weights)
+        # The first spare rows hold each symbol once, at the covariates' centre, for the prior.
+        spare = (0, m + newton.SPARE_ROWS)
         columns = np.zeros((1 + p * max_lag, len(times) + spare[1]))
         columns[0] = 1
         for lag in range(max_lag):
@@ -66,12 +66,12 @@ class Candidates:
         design = newton.Design(
             np.nan_to_num(columns, False), symbols, np.pad(sample.weights[times], spare)
         )
-        return cls(nodes, design, free, mean, scale)
+        return cls(nodes, design, free, centre, scale)
 
     def used(self, lags: Any) -> np.ndarray:
         """Which terms are estimated with this many lags."""
         return self.free & (
-            np.arange(len(self.free)) <= len(self.mean) * np.asarray(lags)[..., None]
+            np.arange(len(self.free)) <= len(self.centre) * np.asarray(lags)[..., None]
         )
 
     def parameters(self, lags: Any) -> np.ndarray:
@@ -79,7 +79,7 @@ class Candidates:
 
     def problems(self, owner: np.ndarray, nodes: np.ndarray, lags: np.ndarray) -> newton.Problems:
         """The plain fits in which `nodes[i]` belongs to problem `owner[i]`."""
-        used = self.used(lags)[:, : 1 + len(self.mean) * lags.max(initial=0)]
+        used = self.used(lags)[:, : 1 + len(self.centre) * lags.max(initial=0)]
         precision = np.where(used, newton.RIDGE, np.inf)
         return newton.Problems(owner, self.nodes.starts[nodes], self.nodes.stops[nodes], precision)
 
@@ -104,7 +104,8 @@ class Candidates:
             plain[constant] = newton.starting_point(counts[constant] + 0.5, plain.shape[2])
         theta, covariance = plain, _covariance(self.design, problems, plain)
         usual = _covariance(self.design, problems, newton.starting_point(counts, plain.shape[2]))
-        inflated = np.einsum("paii->pai", covariance) > _INFLATED * np.einsum("paii->pai", usual)
+        variance, usual = (np.einsum("paii->pai", each) for each in (covariance, usual))
+        inflated = variance > _INFLATED * np.maximum(usual, 0.1)
         steep = (inflated | (abs(plain) > _STEEP))[:, :, 1:].any(axis=(1, 2))
         if pseudocount:
             design, problems = self._with_priors(problems, pseudocount)
@@ -132,9 +133,9 @@ class Candidates:
         )
 
     def _to_own_units(self, width: int) -> np.ndarray:
-        mean, scale = np.resize(self.mean, width - 1), np.resize(self.scale, width - 1)
+        centre, scale = np.resize(self.centre, width - 1), np.resize(self.scale, width - 1)
         matrix = np.diag(np.r_[1, 1 / scale])
-        matrix[0, 1:] = -mean / scale
+        matrix[0, 1:] = -centre / scale
         return matrix
 
 
@@ -164,12 +165,20 @@ def check_size(num_symbols: int, columns: int, max_lag: int, positions: int) -> 
 
 
 def standardize(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows with mean 0 and variance 1 over those that are complete; the mean; the scale."""
+    """The rows less a centre and over a scale; the centre; the scale.
+
+    These are the mean and standard deviation of the complete rows. But a few wild values would
+    inflate them, and the prior would then flatten a real slope. So the centre stays between the
+    first and last deciles, and the scale is at most their distance, unless that is 0.
+    """
     complete = ~np.isnan(rows).any(axis=1)
-    mean = np.average(rows[complete], 0, weights[complete])
-    rows = rows - mean
-    scale = np.sqrt(np.average(rows[complete] ** 2, 0, weights[complete]))
-    return np.divide(rows, scale, out=rows), mean, scale
+    known, weights = rows[complete], weights[complete]
+    mean = np.average(known, 0, weights)
+    deviation = np.sqrt(np.average((known - mean) ** 2, 0, weights))
+    low, high = np.quantile(known, [0.1, 0.9], 0, method="inverted_cdf", weights=weights)
+    centre = np.where(low < high, np.clip(mean, low, high), mean)
+    scale = np.where(low < high, np.minimum(deviation, high - low), deviation)
+    return (rows - centre) / scale, centre, scale
 
 
 def independent(columns: np.ndarray, rows: Any = None) -> np.ndarray:

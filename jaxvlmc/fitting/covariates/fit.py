@@ -84,10 +84,10 @@ def _check_columns(rows: np.ndarray, weights: np.ndarray, names: list[str]) -> N
             f"The covariate {names[int(constant.argmax())]!r} is constant, and each context "
             "already has an intercept. Drop it."
         )
-    columns = standardize(rows, weights)[0].T
+    columns = np.vstack([np.ones(len(rows)), standardize(rows, weights)[0].T])
     if not (free := independent(columns)).all():
-        j = int(free.argmin())
-        shares = abs(np.linalg.lstsq(columns[:j].T, columns[j])[0])
+        j = int(free.argmin()) - 1
+        shares = abs(np.linalg.lstsq(columns[: j + 1].T, columns[j + 1])[0][1:])
         others = ", ".join(repr(names[i]) for i in np.flatnonzero(shares > 1e-4)[:8])
         raise ValueError(
             f"The covariates are collinear: {names[j]!r} is determined by {others}. Drop one."
@@ -98,7 +98,7 @@ def _usual_depth(sample: Sample, max_lag: int) -> int:
     """The usual one, or less if missing values would then leave under half of the positions."""
     depth, weights = usual_depth(sample.x, sample.num_symbols, sample.weights), sample.weights
     half = weights @ usable(sample, 0, max_lag) / 2
-    while weights @ usable(sample, depth, max_lag) < half:
+    while depth and weights @ usable(sample, depth, max_lag) <= half:
         depth -= 1
     return depth
 

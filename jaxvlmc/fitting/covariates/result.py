@@ -31,7 +31,8 @@ class CovariateFit:
 
     **Coefficients** have a Normal(0, 2.5^2) prior on each standardised slope, and `pseudocount`
     observations of each symbol at the covariates' mean. So they stay finite under separation, and
-    a context without lags has the usual add-1/2 law. `pseudocount=0` gives the plain fit.
+    a context without lags has the usual add-1/2 law. `pseudocount=0` gives the plain fit. A
+    covariate with wild values is standardised by its first and last deciles.
 
     A covariate that is constant, or collinear with others, is refused. A lag that repeats earlier
     terms, such as a season's second, is left at 0, has no standard error and is no parameter.
