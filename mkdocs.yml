@@ -29,6 +29,7 @@ nav:
       - fitting.md
       - files.md
       - observations.md
+      - covariates.md
       - noise-aware.md
       - theory.md
       - scenery.md

@@ -56,7 +56,7 @@ def judge(fitted: jv.CovariateFit, chain: jv.CovariateChain) -> dict:
 
 
 def main() -> None:
-    options = parse_options(__doc__, replicates=100, seed=0)
+    options = parse_options(__doc__, replicates=100, seed=1)
     trials = (trial(case, i, options.seed) for case in CASES for i in range(options.replicates))
     table = pandas.DataFrame([row for rows in trials for row in rows])
     rates = table.pivot_table("recovered", "case", "method", sort=False).astype(float)

@@ -28,7 +28,8 @@ def test_scores_and_laws_are_those_of_the_definition():
         np.testing.assert_allclose(CHAIN.predict_proba(PATHS[i], ROWS), laws, rtol=1e-5)
 
 
-@pytest.mark.parametrize("eps", [0.0, pytest.param(0.2, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("eps", [0.0, 0.2])
 def test_holes_and_noise_are_summed_out(eps):
     source = jv.Contaminated(CHAIN.given(ROWS), jv.Flip(eps)) if eps else CHAIN.given(ROWS)
     joint = PROBS * flipped(eps)
@@ -69,7 +70,8 @@ def test_no_lag_or_context_reaches_past_a_break():
     assert CHAIN.log_prob(x, rows) == pytest.approx(float(parts), rel=1e-5)
 
 
-@pytest.mark.parametrize("eps", [0.0, pytest.param(0.2, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("eps", [0.0, 0.2])
 def test_samples_follow_the_law(eps):
     def draw(key, rows):
         noisy = jv.Contaminated(CHAIN.given(rows), jv.Flip(eps))

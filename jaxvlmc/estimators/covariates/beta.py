@@ -26,8 +26,7 @@ class BetaPruning(Module):
     leaf is *open* if a test removes its oldest lag. Open siblings are tested against one model,
     at their parent if they are all open. What stays open loses lags until a test refuses.
 
-    Unlike mixvlmc, the tests count a degree of freedom for each indicator of a category. The
-    default, `BIC`, finds the true tree more often.
+    Unlike mixvlmc, the tests count a degree of freedom for each indicator of a category.
 
     Args:
         alpha: The level of every test. By default 0.05, or 0.5 with `tune`.
