@@ -9,7 +9,8 @@ from jaxvlmc.chains.divergence import kl_rate
 from jaxvlmc.chains.prior import random_chain
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.dense import Counts, count
+from jaxvlmc.counting.count import count
+from jaxvlmc.counting.dense import Counts
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.data.symbols import BREAK, MISSING

@@ -41,3 +41,15 @@ def in_any(flag: jax.Array) -> jax.Array:
 @in_any.def_vmap
 def _(size: int, batched: list[bool], flags: jax.Array) -> tuple[jax.Array, bool]:
     return in_any(flags.any()), False
+
+
+def one_at_a_time(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """`fn`, such that on a CPU `vmap` loops over it. It must not close over traced values."""
+    if jax.default_backend() != "cpu":
+        return fn
+
+    def call(*arguments: Any) -> Any:
+        arrays, rest = eqx.partition(arguments, eqx.is_array)
+        return jax.custom_batching.sequential_vmap(lambda own: fn(*eqx.combine(own, rest)))(arrays)
+
+    return call

@@ -58,6 +58,13 @@ def failing_together() -> Iterator[None]:
         raise ValueError(f"Process {failed[0]} could not start. Its own message says why.")
 
 
+def largest(own: list[int]) -> list[int]:
+    """For each place in the list, the largest number that any process has there."""
+    if jax.process_count() == 1:
+        return own
+    return _exchange(np.array(own, np.int64).view(np.uint8)).view(np.int64).max(axis=0).tolist()
+
+
 def gather(own: Any, replicates: int) -> Any:
     """From each process's results for its share, all the results."""
     if jax.process_count() == 1:

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -91,46 +91,69 @@ def split_evenly(numbers: range, chunk_size: int) -> list[range]:
     return [numbers[start : start + size] for start in range(0, len(numbers), size)]
 
 
+class Batching(NamedTuple):
+    """A device's part of a chunk, as calls of `vmap` over `width` replicates.
+
+    Attributes:
+        room: The most calls in a chunk. Fewer compile nothing new.
+        calls: How many to make.
+        any_key: A promise that the function draws through `one_key_at_a_time`, so that the rest
+            of it can be batched.
+    """
+
+    width: int
+    room: int
+    calls: int
+    any_key: bool = False
+
+    def split(self, numbers: range) -> list[range]:
+        """Spans of whole calls, sized to keep every thread busy."""
+        unit = self.width * jax.local_device_count()
+        needed, threads = math.ceil(len(numbers) / unit), num_threads()
+        size = unit * math.ceil(needed / (threads * math.ceil(needed / (threads * self.calls))))
+        return [numbers[start : start + size] for start in range(0, len(numbers), size)]
+
+
 def run_chunks(
-    fn: Callable[[jax.Array], Any],
-    spans: list[range],
-    key: jax.Array,
-    width: int,
-    *,
-    any_key: bool = False,
+    fn: Callable[[jax.Array], Any], spans: list[range], key: jax.Array, width: int | Batching
 ) -> Iterator[tuple[range, Any]]:
     """Yield each span of replicate numbers, in order, with its stacked results.
 
     Each device takes its share of a span in turn, at most `width` replicates to a `vmap` call.
-    Short spans are padded to the longest, so that `fn` is compiled once. If `fn` is a pytree,
-    its array leaves are traced, and new values in them cause no new compilation. `any_key`
-    promises that `fn` draws through `one_key_at_a_time`, so that the rest of it can be batched.
+    `fn` is compiled once. If it is a pytree, its array leaves are traced, and new values in them
+    cause no new compilation.
     """
     if not spans:
         return iter(())
     devices = tuple(jax.local_devices())
-    share = math.ceil(max(map(len, spans)) / len(devices))
-    calls = math.ceil(share / width)
-    layout = _Layout(
-        len(devices) * calls, math.ceil(share / calls), devices, generator(key), any_key
-    )
+    if isinstance(width, int):
+        share = math.ceil(max(map(len, spans)) / len(devices))
+        calls = math.ceil(share / width)
+        width = Batching(math.ceil(share / calls), calls, calls)
+    layout = _Layout(width.room, width.width, devices, generator(key), width.any_key)
     fn = jax.tree.map(lambda leaf: jnp.asarray(leaf) if eqx.is_array(leaf) else leaf, fn)
     # Compiled here, because JAX's settings are local to the caller's thread.
     compiled, x64 = _compile(fn, key, layout), jax.config.read("jax_enable_x64")
 
     def run(span: range) -> tuple[range, Any]:
+        calls = math.ceil(len(span) / (layout.width * len(devices)))
         with jax.enable_x64(x64):
-            stacked = compiled(fn, key, np.asarray(span.start, np.int32), layout)
-        return span, jax.tree.map(lambda leaf: np.array(leaf)[: len(span)], stacked)
+            stacked = compiled(fn, key, np.array([span.start, calls], np.int32), layout)
+
+        def used(leaf: jax.Array) -> np.ndarray:
+            rows = np.asarray(leaf)[:, :calls]
+            return np.array(rows.reshape(calls * layout.width * len(devices), *rows.shape[3:]))
+
+        return span, jax.tree.map(lambda leaf: used(leaf)[: len(span)], stacked)
 
     return map_ahead(run, spans, num_threads())
 
 
 @dataclasses.dataclass(frozen=True)
 class _Layout:
-    """A chunk as `calls` calls of `vmap` over `width` replicates, shared among `devices`."""
+    """A chunk as up to `room` calls of `vmap` over `width` replicates, on each of `devices`."""
 
-    calls: int
+    room: int
     width: int
     devices: tuple[Any, ...]
     generator: str
@@ -139,25 +162,32 @@ class _Layout:
 
 
 def _compile(fn: Any, key: jax.Array, layout: _Layout) -> Any:
-    return _run_chunk.lower(fn, key, np.zeros((), np.int32), layout).compile()  # pyright: ignore[reportFunctionMemberAccess]
+    return _run_chunk.lower(fn, key, np.zeros(2, np.int32), layout).compile()  # pyright: ignore[reportFunctionMemberAccess]
 
 
 @eqx.filter_jit(compiler_options=_COMPILER_OPTIONS)  # pyright: ignore[reportCallIssue]
-def _run_chunk(fn: Any, key: jax.Array, start: Any, layout: _Layout) -> Any:
+def _run_chunk(fn: Any, key: jax.Array, work: Any, layout: _Layout) -> Any:
+    """Axes for the device, the call and the lane. `work` is the first replicate and the calls."""
     fold = one_key_at_a_time(lambda number: jax.random.fold_in(key, number), key)
     draw = fn if layout.any_key else one_key_at_a_time(fn, key)
+    batch = jax.jit(jax.vmap(lambda number: draw(fold(number))))
+    lanes = jnp.arange(layout.width, dtype=jnp.int32)
 
-    def run(numbers: jax.Array) -> Any:
-        stacked = jax.lax.map(jax.vmap(lambda number: draw(fold(number))), numbers)
-        return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), stacked)
+    def run(device: jax.Array) -> Any:
+        def call(turn: jax.Array, stacked: Any) -> Any:
+            found = batch(work[0] + (device[0] * work[1] + turn) * layout.width + lanes)
+            return jax.tree.map(lambda rows, new: rows.at[0, turn].set(new), stacked, found)
 
-    offsets = jnp.arange(layout.calls * layout.width, dtype=jnp.int32)
-    numbers = start + offsets.reshape(layout.calls, layout.width)
+        shapes = jax.eval_shape(batch, lanes)
+        empty = jax.tree.map(lambda s: jnp.zeros((1, layout.room, *s.shape), s.dtype), shapes)
+        return jax.lax.fori_loop(0, work[1] if layout.room > 1 else 1, call, empty)
+
+    devices = jnp.arange(len(layout.devices), dtype=jnp.int32)
     if len(layout.devices) == 1:
-        return run(numbers)
+        return run(devices)
     mesh = Mesh(np.array(layout.devices), ("replicate",), axis_types=(AxisType.Auto,))
     spec = PartitionSpec("replicate")
-    return jax.shard_map(run, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)(numbers)
+    return jax.shard_map(run, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)(devices)
 
 
 def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
@@ -180,8 +210,6 @@ def _fitting_chunk_size(fn: Any, replicates: int, key: jax.Array) -> int:
     preferred = 256 if jax.default_backend() == "cpu" else 16_384
     devices = tuple(jax.local_devices())
     size = math.ceil(len(split_evenly(range(replicates), preferred)[0]) / len(devices))
-    memory = _compile(
-        fn, key, _Layout(len(devices), size, devices, generator(key))
-    ).compiled.memory_analysis()
+    memory = _compile(fn, key, _Layout(1, size, devices, generator(key))).compiled.memory_analysis()
     needed = memory.temp_size_in_bytes + memory.output_size_in_bytes
     return preferred if needed <= chunk_memory() else max(1, size * chunk_memory() // needed)

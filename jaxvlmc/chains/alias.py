@@ -24,7 +24,9 @@ class AliasTable(eqx.Module):
         cls, probs: Float[jax.Array, "laws buckets"], outcomes: UInt32[jax.Array, "laws buckets"]
     ) -> "AliasTable":
         """Law i gives `outcomes[i, j]` with probability `probs[i, j]`. Rows are 2^k long."""
-        thresholds, pairs = jax.vmap(_fill_buckets)(lax.stop_gradient(probs), outcomes)
+        # Without the barrier, XLA would interpret the whole build if `jit` closed over the laws.
+        probs, outcomes = lax.optimization_barrier((lax.stop_gradient(probs), outcomes))
+        thresholds, pairs = jax.vmap(_fill_buckets)(probs, outcomes)
         valid = (probs >= 0).all() & (abs(probs.sum(axis=1) - 1) < 1e-3).all()
         return cls(thresholds.ravel(), pairs.ravel(), valid, probs.shape[1])
 

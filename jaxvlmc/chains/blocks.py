@@ -12,15 +12,24 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Float, Int, UInt32
 
-from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table
-from jaxvlmc.base.scan import STRETCH, scan
+from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table, is_traced
+from jaxvlmc.base.scan import STRETCH
 from jaxvlmc.chains.alias import AliasTable
-from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_in_segments
-from jaxvlmc.chains.streams import MAX_BUCKETS, Draw, as_draws, block_words, seed_words
+from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_side_by_side
+from jaxvlmc.chains.streams import (
+    MAX_BUCKETS,
+    START_STREAM,
+    Draw,
+    as_draws,
+    block_words,
+    seed_words,
+    threefry,
+    uniform,
+)
 from jaxvlmc.data.symbols import BREAK
-from jaxvlmc.machines.machine import Machine, draw_index
+from jaxvlmc.machines.machine import Machine, usual_size
 
-SAMPLER_VERSION = 1
+SAMPLER_VERSION = 2
 """Raise this with any change to which sample a key gives. Study folders record it."""
 
 _MAX_BLOCK_BITS = 8
@@ -94,11 +103,15 @@ class MachineSampler(AbstractSampler):
     @classmethod
     def build(cls, machine: Machine, block_size: int) -> "MachineSampler":
         as_size("The number of symbols", machine.num_symbols, 1, MAX_BUCKETS)
+        bits = symbol_bits(machine.num_symbols) * block_size
         check_table(
-            machine.num_states << symbol_bits(machine.num_symbols) * block_size,
+            machine.num_states << bits,
             f"The sampling table of {machine.num_states:,} states",
             "Use a smaller tree or fewer symbols.",
         )
+        size = usual_size(machine.num_states)
+        if not is_traced(machine) and size << bits <= _MAX_FAST_SLOTS:
+            machine = machine.padded(size)
         initial = jnp.asarray(machine.initial)
         table = _block_table(initial, machine.next_state, machine.probs, block_size)
         return cls(initial, table, machine.num_symbols)
@@ -112,9 +125,11 @@ class MachineSampler(AbstractSampler):
         return (self.table.buckets.bit_length() - 1) // symbol_bits(self.num_symbols)
 
     def init(self, key: jax.Array) -> UInt32[jax.Array, ""]:
-        if len(self.initial) == 1:
-            return jnp.uint32(0)
-        return jnp.maximum(draw_index(self.initial, key), 0).astype(jnp.uint32) * self.table.buckets
+        """The state whose exponential clock rings first. Added states change no other's clock."""
+        states = jnp.arange(len(self.initial), dtype=jnp.uint32)
+        clocks = -jnp.log1p(-uniform(threefry(seed_words(key), states, START_STREAM)[0]))
+        first = (self.initial / jnp.minimum(clocks, 32)).argmax()
+        return first.astype(jnp.uint32) * self.table.buckets
 
     def step(self, state: jax.Array, draws: list[Draw]) -> tuple[jax.Array, jax.Array]:
         last = self.table.buckets - 1
@@ -140,8 +155,7 @@ def _block_table(
 
 def start(sampler: AbstractSampler, key: jax.Array) -> tuple[jax.Array, Any]:
     """The seed of a sample's random words, and its first state."""
-    words_key, state_key = jax.random.split(key)
-    return seed_words(words_key), sampler.init(state_key)
+    return seed_words(key), sampler.init(key)
 
 
 def draw_blocks(
@@ -163,10 +177,7 @@ def draw_blocks(
 
     # Hashed outside the scan: fused with a table look-up, the hash would not be vectorised.
     words = block_words(seed, numbers, sampler.num_draws)
-    if segments == 1:
-        return scan(step, state, words)
-    state, blocks, _ = scan_in_segments(step, state, words, segments)
-    return state, blocks
+    return scan_side_by_side(step, state, words, segments)
 
 
 def draw_sample(sampler: AbstractSampler, length: int, key: jax.Array) -> Int[jax.Array, " length"]:

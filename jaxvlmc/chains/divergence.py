@@ -38,13 +38,20 @@ def kl_rate(p: Any, q: Any) -> Float[AnyArray, ""]:
         q = VLMC.from_logits(tree, q.log_probs[:, np.argsort(order)])
     else:
         check_same_order(order)
-    law = p.as_filter(from_start=True).machine if isinstance(p, VLMC) else p.states().from_start()
-    return divergence(law, *(ArrayChain.of(c) if isinstance(c, VLMC) else c for c in (p, q)))
+    chains = (ArrayChain.of(chain) if isinstance(chain, VLMC) else chain for chain in (p, q))
+    return divergence(law_of_words(p), *chains)
+
+
+def law_of_words(chain: VLMC | ArrayChain) -> Machine:
+    """The machine that runs the stationary chain from the empty past, its state 0."""
+    if isinstance(chain, VLMC):
+        return chain.as_filter(from_start=True).machine
+    return chain.states().from_start()
 
 
 @compiled_if_traced
 def divergence(law: Machine, p: ArrayChain, q: ArrayChain) -> Float[AnyArray, ""]:
-    """`kl_rate`, given the machine that runs the stationary p from the empty past.
+    """`kl_rate`, given p's `law_of_words`.
 
     The contexts of either tree that decide the other's cover every past, once the shared ones are
     counted once. The sum is over those.

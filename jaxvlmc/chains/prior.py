@@ -20,7 +20,7 @@ from jaxvlmc.base.checks import (
 from jaxvlmc.base.flags import running_count
 from jaxvlmc.base.scan import repeat
 from jaxvlmc.chains.array_chain import ArrayChain
-from jaxvlmc.chains.streams import seed_words, threefry
+from jaxvlmc.chains.streams import PRIOR_STREAMS, seed_words, threefry, uniform
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
 from jaxvlmc.trees.arrays import ArrayTree, capacity_for, most_splits
 from jaxvlmc.trees.nodes import MAX_DEPTH
@@ -118,7 +118,7 @@ def _draw_splits(seed: jax.Array, split: Any, m: int, depth: int, capacity: int)
 
     def draw(turn: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
         nodes = (turn * width + jnp.arange(width)).astype(jnp.uint32)
-        flags = _uniform(threefry(seed, nodes, 0)[0]) < split
+        flags = uniform(threefry(seed, nodes, PRIOR_STREAMS)[0]) < split
         return lax.dynamic_update_slice_in_dim(carry[0], flags, turn * width, 0), carry[1]
 
     flags = repeat(draw, (jnp.zeros(turns * width, bool), 0), turns, jnp)[0][:size]
@@ -151,27 +151,22 @@ def _draw_laws(seed: jax.Array, concentration: Any, tree: ArrayTree, valid: Any)
 
 def _log_gamma(seed: jax.Array, cells: jax.Array, shape: Any) -> jax.Array:
     """Logarithms of gamma variates, up to a constant. A shape of None means 1/2."""
-    first, second = threefry(seed, cells, 1)
+    first, second = threefry(seed, cells, PRIOR_STREAMS + 1)
     if shape is None:
         return 2 * jnp.log(abs(_normal(first)))
     # Marsaglia and Tsang's method draws the shape a + 1, and a power of a uniform lowers it to a.
     d = lax.stop_gradient(shape) + 2 / 3
 
     def attempt(turn: jax.Array, found: jax.Array) -> jax.Array:
-        words = threefry(seed, cells, 2 + turn.astype(jnp.uint32))
+        words = threefry(seed, cells, PRIOR_STREAMS + 2 + turn.astype(jnp.uint32))
         z = _normal(words[0])
         log_v = 3 * jnp.log1p(z / jnp.sqrt(9 * d))
-        accepted = jnp.log(_uniform(words[1])) < z**2 / 2 + d * (log_v - jnp.expm1(log_v))
+        accepted = jnp.log(uniform(words[1])) < z**2 / 2 + d * (log_v - jnp.expm1(log_v))
         return jnp.where(jnp.isnan(found) & accepted, log_v, found)
 
     start = jnp.full(cells.shape, np.nan, float)
     found = repeat(attempt, start, _GAMMA_ROUNDS, jnp, lambda found: jnp.isnan(found).any())
-    return jnp.where(shape > 0, jnp.nan_to_num(found) + jnp.log(_uniform(second)) / shape, np.nan)
-
-
-def _uniform(words: jax.Array) -> jax.Array:
-    """In (0, 1], with 32 bits near 0."""
-    return (words.astype(float) + 0.5) / 2.0**32
+    return jnp.where(shape > 0, jnp.nan_to_num(found) + jnp.log(uniform(second)) / shape, np.nan)
 
 
 def _normal(words: jax.Array) -> jax.Array:

@@ -4,10 +4,16 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import UInt32
 
+from jaxvlmc.base.keys import THREEFRY, generator
+
 MAX_BUCKETS = 2**16
+
+# `jax.random` counts up from 0 with the same key, and so never meets these.
+BLOCK_STREAMS, START_STREAM, PRIOR_STREAMS = (np.uint32(2**31 + k * 2**24) for k in range(3))
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
@@ -23,7 +29,14 @@ class Draw(NamedTuple):
 
 def seed_words(key: jax.Array) -> UInt32[jax.Array, " 2"]:
     """The 64 bits from which one sample's words derive."""
+    if generator(key) == THREEFRY:
+        return jax.random.key_data(key)
     return jax.random.bits(key, (2,), jnp.uint32)
+
+
+def uniform(words: jax.Array) -> jax.Array:
+    """In (0, 1], with 32 bits near 0."""
+    return (words.astype(float) + 0.5) / 2.0**32
 
 
 def block_words(
@@ -34,7 +47,7 @@ def block_words(
     XLA on a CPU would run the whole hash once for each array that it has to store, and 32-bit
     mode has no other 64-bit type. Nothing does arithmetic on these numbers.
     """
-    pairs = (threefry(seed, blocks, stream) for stream in range(num_draws))
+    pairs = (threefry(seed, blocks, BLOCK_STREAMS + stream) for stream in range(num_draws))
     return [lax.complex(x.view(jnp.float32), y.view(jnp.float32)) for x, y in pairs]
 
 

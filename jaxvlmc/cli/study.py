@@ -1,16 +1,22 @@
 """`jaxvlmc study`."""
 
+import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import jax
 import typer
 
 from jaxvlmc.base.cluster import join_hosts
+from jaxvlmc.base.text import align
 from jaxvlmc.cli import methods, options
-from jaxvlmc.io.model_file import to_json
+from jaxvlmc.io.model_file import finite, to_json
+from jaxvlmc.studies import tables
 from jaxvlmc.studies.folder import stored_seed
+from jaxvlmc.studies.metrics import BUILT_IN
+from jaxvlmc.studies.required import check_lengths
+from jaxvlmc.studies.result import StudyResult
 from jaxvlmc.studies.study import study as run_study
 
 _METHODS = [name for name in methods.METHODS if name != "smc"]
@@ -33,6 +39,16 @@ def study(
     level: Annotated[
         int | None, typer.Option(help="Compare trees truncated at this level.")
     ] = None,
+    metrics: Annotated[
+        str | None, typer.Option(metavar="LIST", help=f"Graded errors: {', '.join(BUILT_IN)}.")
+    ] = None,
+    required: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="Also give the length at which recovery reaches this."),
+    ] = None,
+    table: Annotated[
+        Literal["text", "markdown", "latex"], typer.Option(help="How to print the table.")
+    ] = "text",
     seed: options.Seed = None,
     out: Annotated[
         Path | None,
@@ -56,6 +72,8 @@ def study(
     aware = methods.noise_aware(noise, zero, contaminant, eps_known=False)
     estimators = methods.make_estimators(method, delta, min_count, penalty, cutoff, aware)
     lengths = options.numbers("--length", length)
+    if required is not None:
+        check_lengths(required, lengths)
     count = options.whole_number("--replicates", replicates, 1)
     seed = options.resolve_seed(stored_seed(out) if seed is None else seed)
     with warnings.catch_warnings():
@@ -67,8 +85,31 @@ def study(
             replicates=count,
             max_depth=max_depth,
             level=level,
+            metrics=metrics
+            and [name.strip() for name in metrics.lower().replace("-", "_").split(",")],
             out=out,
             key=jax.random.key(seed),
         )
     if jax.process_index() == 0:
-        print(to_json(result.document()).rstrip() if as_json else result)
+        print(_report(result, required, "json" if as_json else table).rstrip())
+
+
+def _report(result: StudyResult, rate: float | None, form: str) -> str:
+    needed = [] if rate is None else result.required_lengths(rate)
+    if form == "json":
+        rows: Any = [
+            {
+                name: getattr(cell, name)
+                for name in ("method", "eps", "delta", "source", "estimator")
+            }
+            | found._asdict()
+            for cell, found in needed
+        ]
+        return to_json(result.document() | ({"required_lengths": finite(rows)} if rows else {}))
+    draw = {"text": align, "markdown": tables.as_markdown, "latex": tables.as_latex}[form]
+    parts = [str(result) if form == "text" else draw(tables.readable(result.cells))]
+    if form != "text":
+        print(*result.notes, sep="\n", end="\n" * bool(result.notes), file=sys.stderr)
+    if rate is not None:
+        parts.append(draw(tables.required(needed, rate)))
+    return "\n\n".join(part.rstrip() for part in parts)

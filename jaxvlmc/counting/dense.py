@@ -11,8 +11,6 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxvlmc.base.checks import (
-    MAX_LENGTH,
-    MAX_TABLE_ENTRIES,
     AnyArray,
     as_size,
     check_table,
@@ -20,8 +18,6 @@ from jaxvlmc.base.checks import (
 )
 from jaxvlmc.counting.levels import AbstractCounts, as_weight, check_addable
 from jaxvlmc.counting.numbering import DenseNodes, level_starts, node_words, word_code
-from jaxvlmc.counting.sparse import SparseCounts
-from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.trees.nodes import MAX_DEPTH, Word
 
 
@@ -149,35 +145,13 @@ def check_depth(num_symbols: int, max_depth: Any) -> int:
     return max_depth
 
 
-def count(
-    x: Any, num_symbols: int, max_depth: int, *, sparse: bool | None = None
-) -> Counts | SparseCounts:
-    """Count which symbol follows each context of up to `max_depth` symbols (equation 2.4).
-
-    No context crosses a break or a missing symbol. A symbol outside the alphabet raises; under a
-    trace, where nothing can raise, it is a break.
-
-    The result is a dense `Counts` if its table fits in memory, and otherwise `SparseCounts`,
-    which cannot be traced. `sparse` forces either.
-    """
-    num_symbols = as_size("num_symbols", num_symbols, 1)
-    max_depth = as_size("max_depth", max_depth, 0, MAX_DEPTH)
-    if sparse is None:
-        sparse = num_symbols ** (max_depth + 1) > MAX_TABLE_ENTRIES and not is_traced(x)
-    if sparse and is_traced(x):
-        raise ValueError("Sparse counts have no fixed shape. Count outside jit and vmap.")
-    x = as_symbols(x, num_symbols)
-    as_size("The length of the sequence", len(x), 0, MAX_LENGTH)
-    if sparse:
-        narrow = np.r_[np.maximum(np.asarray(x), -1), -1].astype(np.min_scalar_type(-num_symbols))
-        return SparseCounts(narrow, None, num_symbols, max_depth)
-    return _count(x, num_symbols, check_depth(num_symbols, max_depth))
-
-
-@functools.partial(jax.jit, static_argnums=(1, 2))
-def _count(x: Int[AnyArray, " time"], num_symbols: int, max_depth: int) -> Counts:
+@functools.partial(jax.jit, static_argnames=("num_symbols", "max_depth"))
+def count_words(
+    x: Int[AnyArray, " time"], weights: AnyArray | None, num_symbols: int, max_depth: int
+) -> Counts:
     """Enter each position once, at the deepest level that its past reaches."""
     starts = [num_symbols * start for start in level_starts(num_symbols, max_depth + 1)]
+    x, weights = x.astype(jnp.int32), jnp.int32(1) if weights is None else weights
     padded = jnp.pad(jnp.where(x < num_symbols, x, -1), (max_depth, 0), constant_values=-1)
     cell = padded[max_depth:]
     unbroken = cell >= 0
@@ -186,7 +160,7 @@ def _count(x: Int[AnyArray, " time"], num_symbols: int, max_depth: int) -> Count
         unbroken &= older >= 0
         # One level down is m^lag cells further on, and then comes the row of the older symbol.
         cell += jnp.where(unbroken, (older + 1) * num_symbols**lag, 0)
-    flat = jnp.zeros(starts[-1], jnp.int32).at[cell].add(1, wrap_negative_indices=False)
+    flat = jnp.zeros(starts[-1], weights.dtype).at[cell].add(weights, wrap_negative_indices=False)
     return accumulate([part.reshape(-1, num_symbols) for part in jnp.split(flat, starts[1:-1])])
 
 

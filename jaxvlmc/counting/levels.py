@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray, as_scalar, is_traced
@@ -14,15 +15,19 @@ from jaxvlmc.trees.nodes import Word
 class Frontier(NamedTuple):
     """The nodes of one level of sparse counts, before their children are counted."""
 
-    totals: np.ndarray
+    totals: AnyArray
     """The count of each node."""
-    loss: np.ndarray
+    loss: AnyArray
     """Minus its maximum log-likelihood, which no subtree can gain more than."""
-    repeated: np.ndarray
-    """Whether it occurs at more than one position, whatever their weights."""
+    repeated: AnyArray
+    """Whether it may occur at more than one position, whatever their weights."""
     num_symbols: int
-    positions: float
+    positions: Any
     """The count of the root."""
+
+    @property
+    def xp(self) -> Any:
+        return jnp if is_traced(self.totals) else np
 
 
 class AbstractCounts(abc.ABC):
@@ -53,6 +58,11 @@ class AbstractCounts(abc.ABC):
     @property
     def batch_shape(self) -> tuple[int, ...]:
         return ()
+
+    @property
+    def complete(self) -> Any:
+        """Whether there was room for every node that the estimator might split."""
+        return True
 
     @abc.abstractmethod
     def view(self, aligned: bool) -> "AbstractCounts":
@@ -118,6 +128,10 @@ class AbstractCounts(abc.ABC):
     @abc.abstractmethod
     def map_rows(self, depth: int, fn: Callable[[AnyArray, AnyArray], AnyArray]) -> AnyArray:
         """For each node, `fn` of its counts and its parent's, as full rows of m symbols."""
+
+    def all_rows(self) -> AnyArray:
+        """The counts of every node as a full row, from the root down."""
+        return self.xp.concatenate([self.cells(depth) for depth in range(self.max_depth + 1)])
 
     def children_of_splits(self, mask: AnyArray, capacity: int) -> AnyArray:
         """For the first splits in the order of an `ArrayTree`, the numbers of their children.

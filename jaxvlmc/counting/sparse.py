@@ -5,9 +5,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import equinox as eqx
+import jax
+import jax.numpy as jnp
 import numpy as np
 
-from jaxvlmc.base.checks import MAX_LENGTH, as_size
+from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_size, is_traced
+from jaxvlmc.base.module import Module
+from jaxvlmc.counting.dense import Counts, check_depth, count_words
 from jaxvlmc.counting.levels import Frontier, as_weight, check_addable
 from jaxvlmc.counting.positions import add_up, group, has_holes, reaches, times_reaching
 from jaxvlmc.counting.trie import Level, Trie
@@ -19,33 +24,33 @@ MAX_CELLS = 2**26
 MAX_SYMBOLS = 2**18
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class SparseCounts:
+class SparseCounts(Module):
     """Counts that are kept as the sample itself, and tabulated when an estimator reads them.
 
     Only contexts that occur are tabulated, and none below a node that the estimator could never
-    split. Counts add with `+`, and `*` weights them. They live on the host, so do not trace.
+    split. Counts add with `+`, and `*` weights them. Under a trace, the tables have a fixed
+    shape, with room for as many nodes as the estimator could split.
 
     Attributes:
         x: The symbols, ending with a break.
         weights: The weight of each position, or None for 1.
     """
 
-    x: np.ndarray
-    weights: np.ndarray | None
-    num_symbols: int
-    max_depth: int
+    x: Any
+    weights: Any
+    num_symbols: int = eqx.field(static=True)
+    max_depth: int = eqx.field(static=True)
 
-    def __post_init__(self) -> None:
+    def __check_init__(self) -> None:
         as_size("The number of symbols", self.num_symbols, 1, MAX_SYMBOLS)
-        as_size("The length of the counted data", len(self.x), 1, MAX_LENGTH)
+        as_size("The length of the counted data", self.x.shape[-1], 1, MAX_LENGTH)
 
     def __add__(self, other: Any) -> "SparseCounts":
         check_addable(self, other)
-        weights = None
+        xp, weights = jnp if is_traced(self, other) else np, None
         if self.weights is not None or other.weights is not None:
-            weights = np.concatenate([self._all_weights(), other._all_weights()])
-        return dataclasses.replace(self, x=np.concatenate([self.x, other.x]), weights=weights)
+            weights = xp.concatenate([self._all_weights(), other._all_weights()], axis=-1)
+        return dataclasses.replace(self, x=xp.concatenate([self.x, other.x], -1), weights=weights)
 
     def __mul__(self, weight: Any) -> "SparseCounts":
         return dataclasses.replace(self, weights=self._all_weights() * as_weight(weight))
@@ -54,11 +59,29 @@ class SparseCounts:
     __array_ufunc__ = None  # so that a NumPy number on the left defers to `__rmul__`
 
     def __repr__(self) -> str:
+        if is_traced(self) or self.x.ndim > 1:
+            return super().__repr__()
         total = self._all_weights()[self.x >= 0].sum()
         return (
             f"SparseCounts(positions={total:,.12g}, num_symbols={self.num_symbols}, "
             f"max_depth={self.max_depth})"
         )
+
+    def dense(self) -> Counts:
+        """The same counts as full tables, if those fit in memory."""
+        m, depth = self.num_symbols, check_depth(self.num_symbols, self.max_depth)
+        count = functools.partial(count_words, num_symbols=m, max_depth=depth)
+        for _ in self.x.shape[:-1]:
+            count = jax.vmap(count)
+        return count(self.x, self.weights)
+
+    @property
+    def ragged(self) -> tuple[AnyArray, ...]:
+        return self.dense().ragged
+
+    @property
+    def aligned(self) -> tuple[AnyArray, ...]:
+        return self.dense().aligned
 
     def look_up(self, words: Sequence[Word]) -> np.ndarray:
         """A row of ragged counts for each context."""
@@ -71,9 +94,9 @@ class SparseCounts:
         shallow = dataclasses.replace(both, max_depth=deepest)
         return shallow.grow(False, lambda nodes: nodes.repeated).look_up(words)
 
-    def grow(self, aligned: bool, may_split: Callable[[Frontier], np.ndarray]) -> Trie:
+    def grow(self, aligned: bool, may_split: Callable[[Frontier], Any]) -> Trie:
         """Tabulate from the root down, counting the children of the nodes that `may_split`."""
-        x, m = self.x, self.num_symbols
+        x, m = np.asarray(self.x), self.num_symbols
         holes = aligned and has_holes(x)
         times = times_reaching(x, self.max_depth * aligned)
         parents, cells = np.zeros(1, np.int64), np.zeros(len(times), np.int32)
@@ -122,10 +145,10 @@ class SparseCounts:
         return Level(node_keys, totals, bounds, cell_node, symbols, counts, parent_cells), cells
 
     def _weights_at(self, times: np.ndarray) -> np.ndarray | None:
-        return None if self.weights is None else self.weights[times]
+        return None if self.weights is None else np.asarray(self.weights)[times]
 
-    def _all_weights(self) -> np.ndarray:
-        return np.ones(len(self.x), np.int64) if self.weights is None else self.weights
+    def _all_weights(self) -> Any:
+        return np.ones(self.x.shape, np.int64) if self.weights is None else self.weights
 
 
 def _frontier(level: Level, cells: np.ndarray, num_symbols: int, positions: float) -> Frontier:

@@ -7,20 +7,20 @@ run of zeros. Its first `max_depth` positions, and the last few, are put right a
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxvlmc.chains.blocks import AbstractSampler, draw_blocks, start, symbol_bits, unpack
-from jaxvlmc.chains.segments import count_segments
+from jaxvlmc.chains.blocks import AbstractSampler, draw_blocks, symbol_bits, unpack
+from jaxvlmc.chains.segments import SEGMENT_STEPS
 from jaxvlmc.counting.dense import Counts, accumulate
 from jaxvlmc.counting.numbering import word_code
 
 _TILE_BLOCKS = 128
 _MAX_WIDE_CELLS = 2**12
-_CELLS_PER_ADD = 4  # summing out this many cells costs as much as one scattered addition
 
 
 class Tally(NamedTuple):
@@ -53,29 +53,41 @@ class TallyPlan:
 
     @classmethod
     def choose(
-        cls, num_symbols: int, block_size: int, max_depth: int, length: int, replicates: int
+        cls, num_symbols: int, block_size: int, max_depth: int, segments: int = 1
     ) -> "TallyPlan":
-        def cost(stride: int) -> float:
-            return (
-                length / stride
-                + num_symbols ** (max_depth + stride) * (stride > 1) / _CELLS_PER_ADD
-            )
-
+        """A plan for any length, so that another one compiles nothing."""
         wider = [s for s in (2, 4, 8) if s <= block_size]
         fitting = [s for s in wider if max(num_symbols, 2) ** (max_depth + s) <= _MAX_WIDE_CELLS]
-        blocks = max(1, -(-max(length, max_depth) // block_size))
-        tile = max(min(_TILE_BLOCKS, 1 << (blocks - 1).bit_length()), -(-max_depth // block_size))
-        stride, segments = min([1, *fitting], key=cost), count_segments(blocks, replicates)
-        return cls(num_symbols, block_size, max_depth, stride, tile * segments, segments)
+        tile = max(SEGMENT_STEPS * segments if segments > 1 else _TILE_BLOCKS, max_depth)
+        return cls(num_symbols, block_size, max_depth, max([1, *fitting]), tile, segments)
+
+    @property
+    def bytes(self) -> int:
+        """About what one replicate takes."""
+        return 8 * self.cells + self.tile * (32 + 16 * self.block_size // self.stride)
 
     @property
     def cells(self) -> int:
         """The size of the table of windows."""
         return self.num_symbols ** (self.max_depth + self.stride)
 
-    def begin(self, sampler: AbstractSampler, key: jax.Array) -> Tally:
-        """The tally of no symbols of `source.sample(..., key=key)`."""
-        seed, state = start(sampler, key)
+    def at_lengths(
+        self,
+        sampler: AbstractSampler,
+        start: tuple[jax.Array, Any],
+        lengths: jax.Array,
+        use: Callable[[Any], Any],
+    ) -> Any:
+        """`use` of the `Counts` at each of the increasing lengths, stacked."""
+
+        def reach(tally: Tally, length: jax.Array) -> tuple[Tally, Any]:
+            tally = self.extend(sampler, tally, length)
+            return tally, use(self.counts(tally))
+
+        return lax.scan(reach, self.begin(*start), lengths)[1]
+
+    def begin(self, seed: jax.Array, state: Any) -> Tally:
+        """The tally of no symbols, from a sampler's `start`."""
         history = jnp.zeros(-(-self.max_depth // self.block_size), jnp.uint32)
         wide = jnp.zeros(self.cells, jnp.int32)
         return Tally(seed, state, history, history, wide, jnp.int32(0), jnp.int32(0))

@@ -48,7 +48,7 @@ class Bayes(AbstractEstimator):
     def __init__(self, beta: Any = None) -> None:
         self.beta = as_beta(beta, 0.5)
 
-    def may_split(self, nodes: Frontier) -> np.ndarray:
+    def may_split(self, nodes: Frontier) -> AnyArray:
         # Every subtree gives one position the same evidence, so there the posterior is the prior.
         return nodes.repeated & (nodes.totals > 0)
 

@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_scalar
@@ -24,8 +23,8 @@ class BIC(AbstractPruning):
     def __init__(self, penalty: Any = 1.0) -> None:
         self.penalty = as_scalar("penalty", penalty)
 
-    def may_split(self, nodes: Frontier) -> np.ndarray:
-        return nodes.loss > self._price(nodes.num_symbols, nodes.positions, np)
+    def may_split(self, nodes: Frontier) -> AnyArray:
+        return nodes.loss > self._price(nodes.num_symbols, nodes.positions, nodes.xp)
 
     def combine(self, counts: AbstractCounts, total: AnyArray) -> tuple[AnyArray, AnyArray]:
         profit = total - self._price(counts.num_symbols, counts.totals(0)[0], counts.xp)

@@ -14,6 +14,8 @@ from jaxvlmc.base import logs
 from jaxvlmc.base.checks import AnyArray, as_scalar, as_size, check_kind, check_table, is_traced
 from jaxvlmc.chains.array_chain import ArrayChain
 from jaxvlmc.chains.vlmc import VLMC
+from jaxvlmc.counting.grown import GrownCounts
+from jaxvlmc.counting.growth import Sample, width_for
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
@@ -59,25 +61,36 @@ class Estimate(eqx.Module):
     def tree(self) -> Any:
         """The `ContextTree` on the alphabet 0, 1, ...; or under a trace, an `ArrayTree`."""
         if is_traced(self):
-            return self.array_tree()[0]
+            return self._array_tree(None, None)[0]
         return self.labelled_tree(self.counts.num_symbols)
 
-    def array_tree(
-        self, alphabet: Any = None, max_contexts: int | None = None
-    ) -> tuple[ArrayTree, AnyArray]:
-        """The tree with all children of its inner nodes, and each node's number in the counts."""
+    def in_level_order(
+        self, capacity: int | None = None, level: int | None = None
+    ) -> tuple[AnyArray, AnyArray]:
+        """The flags of the `ArrayTree`, truncated at `level`, and each node's number in the counts.
+
+        By default, there is room for every split that the counts allow.
+        """
         self._require_single()
-        m, depth, mask = self.counts.num_symbols, self.counts.max_depth, self.mask
-        alphabet = as_alphabet(m if alphabet is None else alphabet)
-        as_size("The number of labels", len(alphabet), m, m)
-        capacity = len(mask) if max_contexts is None else capacity_for(max_contexts, m, depth)
-        children = self.counts.children_of_splits(mask, min(capacity, len(mask)))
-        nodes = self.counts.xp.pad(children.ravel(), (1, 0))
-        return ArrayTree(gather_flags(mask, children), alphabet, depth), nodes
+        counts, xp, mask = self.counts, self.counts.xp, self.mask
+        nodes = sum(counts.totals(depth).size for depth in range(1, counts.max_depth + 1))
+        room = nodes // counts.num_symbols
+        if level is not None:
+            mask &= xp.arange(len(mask)) < sum(map(len, self.split[:level]))
+        children = counts.children_of_splits(
+            mask, room if capacity is None else min(capacity, room)
+        )
+        split = gather_flags(mask, children) | ~xp.asarray(counts.complete)
+        return split, xp.pad(children.ravel(), (1, 0))
 
     def labelled_tree(self, alphabet: Any) -> ContextTree:
         """The tree on another alphabet of the same size."""
         self._require_single()
+        if not self.counts.complete:
+            raise ValueError(
+                "The counts had no room for some nodes that this estimator might split. Its "
+                "`may_split` must not refuse a node for having a larger count or loss."
+            )
         size, height = int(self.num_contexts), sum(bool(level.any()) for level in self.split)
         check_table(
             size * (self.counts.num_symbols + height),
@@ -115,20 +128,28 @@ class Estimate(eqx.Module):
         if not is_traced(self, pseudocount):
             tree = self.tree if alphabet is None else self.labelled_tree(alphabet)
             return smoothed_chain(tree, self.look_up(tree.words), pseudocount)
-        tree, nodes = self.array_tree(alphabet, max_contexts)
+        tree, nodes = self._array_tree(alphabet, max_contexts)
         nodes = jnp.asarray(nodes)
         if self.kept:
             kept = jnp.concatenate([jnp.ones(1, bool), *self.kept])
             nodes = jnp.where(kept[nodes], nodes, nodes[tree.parent])
-        view = self.counts.view(self.aligned)
-        rows = jnp.concatenate([view.cells(depth) for depth in range(view.max_depth + 1)])
-        weights = rows[nodes[tree.leaves]] + as_scalar("pseudocount", pseudocount, 0, 2.0**53)
+        rows = jnp.asarray(self.counts.view(self.aligned).all_rows())
+        rows = rows.at[nodes[tree.leaves]].get(mode="fill", fill_value=0)
+        weights = rows + as_scalar("pseudocount", pseudocount, 0, 2.0**53)
         weights = jnp.where(weights.any(axis=1, keepdims=True), weights, 1)
         return ArrayChain(tree, logs.log_laws(weights / weights.sum(axis=1, keepdims=True)))
 
     def __getitem__(self, index: Any) -> "Estimate":
         """Part of a batch."""
         return jax.tree.map(lambda leaf: leaf[index], self)
+
+    def _array_tree(self, alphabet: Any, max_contexts: int | None) -> tuple[ArrayTree, AnyArray]:
+        m, depth = self.counts.num_symbols, self.counts.max_depth
+        alphabet = as_alphabet(m if alphabet is None else alphabet)
+        as_size("The number of labels", len(alphabet), m, m)
+        capacity = None if max_contexts is None else capacity_for(max_contexts, m, depth)
+        split, nodes = self.in_level_order(capacity)
+        return ArrayTree(split, alphabet, depth), nodes
 
     def _require_single(self) -> None:
         if self.counts.batch_shape:
@@ -186,9 +207,16 @@ class AbstractEstimator(eqx.Module):
         """This rule for counts whose symbols 0, 1, ... stand for the labels of `alphabet`."""
         return self
 
-    def may_split(self, nodes: Frontier) -> np.ndarray:
-        """Which nodes could be inner nodes. Sparse counts grow only below these."""
+    def may_split(self, nodes: Frontier) -> AnyArray:
+        """Which nodes could be inner nodes. Deep counts grow only below these.
+
+        Compute with `nodes.xp`. A node that passes must also pass with a larger count or loss.
+        """
         return nodes.totals > 0
+
+    def width(self, num_symbols: int, length: int) -> int:
+        """The most nodes of one level that `may_split` in so many symbols."""
+        return width_for(jax.tree.map(np.asarray, self).may_split, num_symbols, length)
 
     @abc.abstractmethod
     def select(self, counts: AbstractCounts) -> Estimate:
@@ -203,13 +231,17 @@ def estimate(counts: AbstractCounts | SparseCounts, estimator: AbstractEstimator
     """Choose a tree from the counts of one sample. For a batch of counts, use `jax.vmap`."""
     check_kind("counts", counts, AbstractCounts | SparseCounts, "the result of jv.count")
     check_estimator(estimator)
-    if isinstance(counts, SparseCounts):
-        if is_traced(estimator):
-            raise ValueError("Sparse counts do not work under jit or vmap. Loop over estimators.")
-        estimator = jax.tree.map(np.asarray, estimator)
-        counts = counts.grow(estimator.aligned, estimator.may_split)
-    if counts.batch_shape:
+    if counts.x.ndim > 1 if isinstance(counts, SparseCounts) else counts.batch_shape:
         raise ValueError("These counts are a batch. Map `estimate` over them with jax.vmap.")
+    if isinstance(counts, SparseCounts) and is_traced(counts, estimator):
+        size, m = len(counts.x), counts.num_symbols
+        bounded = counts.weights is None and not is_traced(estimator)
+        sample = Sample(counts.x, counts.weights, size, m, counts.max_depth)
+        return grow_and_select(estimator, sample, estimator.width(m, size) if bounded else size)
+    if isinstance(counts, SparseCounts):
+        estimator = jax.tree.map(np.asarray, estimator)
+        dense = estimator.storage == "dense"
+        counts = counts.dense() if dense else counts.grow(estimator.aligned, estimator.may_split)
     if counts.xp is np and not is_traced(estimator):
         return jax.tree.map(np.asarray, estimator).select(counts)
     return _select(estimator, counts)
@@ -218,3 +250,12 @@ def estimate(counts: AbstractCounts | SparseCounts, estimator: AbstractEstimator
 @eqx.filter_jit
 def _select(estimator: AbstractEstimator, counts: AbstractCounts) -> Estimate:
     return estimator.select(counts)
+
+
+@eqx.filter_jit
+def grow_and_select(estimator: AbstractEstimator, sample: Sample, width: int) -> Estimate:
+    """`estimate` under a trace, with room for `width` splits in each level."""
+    if estimator.storage == "dense":
+        counts = SparseCounts(sample.x, sample.weights, sample.num_symbols, sample.max_depth)
+        return estimator.select(counts.dense())
+    return estimator.select(GrownCounts.grow(sample, estimator.aligned, estimator.may_split, width))

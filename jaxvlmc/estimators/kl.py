@@ -63,10 +63,10 @@ class KLPruning(AbstractEstimator):
 
         return float(chdtri(max(num_symbols - 1, 1), self.alpha)) / 2
 
-    def may_split(self, nodes: Frontier) -> np.ndarray:
+    def may_split(self, nodes: Frontier) -> AnyArray:
         # A descendant w of v gains at most N(w) log(N(v) / N(w)), and so at most N(v) / e.
-        cutoff = self.first_cutoff(nodes.num_symbols, nodes.positions, np)
-        most = np.minimum(nodes.loss, nodes.totals / math.e)
+        cutoff = self.first_cutoff(nodes.num_symbols, nodes.positions, nodes.xp)
+        most = nodes.xp.minimum(nodes.loss, nodes.totals / math.e)
         return (nodes.totals >= self.min_count) & (most > cutoff)
 
     def select(self, counts: AbstractCounts) -> Estimate:

@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.base.checks import AnyArray, as_scalar
@@ -38,7 +37,7 @@ class Threshold(AbstractPruning):
             "The threshold estimator's tree depends on its depth. Give max_depth (--max-depth)."
         )
 
-    def may_split(self, nodes: Frontier) -> np.ndarray:
+    def may_split(self, nodes: Frontier) -> AnyArray:
         # Below a node that occurs once, only an unseen word can differ from its parent.
         m = nodes.num_symbols
         gap = (nodes.totals + 1) / (nodes.totals + m) - 1 / m

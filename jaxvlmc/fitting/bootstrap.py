@@ -11,9 +11,9 @@ import numpy as np
 from jaxvlmc.base.checks import AnyArray, as_size, check_key
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
-from jaxvlmc.base.scan import scan
 from jaxvlmc.base.spans import positions_in
 from jaxvlmc.chains.blocks import AbstractSampler, MachineSampler, draw_sample, start
+from jaxvlmc.chains.segments import LANES, SEGMENT_STEPS, count_segments, scan_side_by_side
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import as_draws, block_words
 from jaxvlmc.chains.vlmc import VLMC
@@ -57,8 +57,16 @@ class Resampler(eqx.Module):
             return jnp.where(given, forced, after), jnp.where(given, old, drawn.astype(old.dtype))
 
         seed, state = start(self.sampler, key)
-        words = block_words(seed, jnp.arange(len(self.x), dtype=jnp.uint32), 1)
-        return scan(step, state, (words, jnp.asarray(self.x), jnp.asarray(self.given)))[1]
+        size, segments = len(self.x), count_segments(len(self.x), _replicates_at_once(len(self.x)))
+        padding = (0, -size % segments)
+        words = block_words(seed, jnp.arange(size + padding[1], dtype=jnp.uint32), 1)
+        items = (words, jnp.pad(self.x, padding), jnp.pad(jnp.asarray(self.given), padding))
+        return scan_side_by_side(step, state, items, segments)[1][:size]
+
+
+def _replicates_at_once(length: int) -> int:
+    symbols = _SYMBOLS_PER_CHUNK if jax.default_backend() == "cpu" else LANES * SEGMENT_STEPS
+    return max(1, symbols // length)
 
 
 def node_stability(
@@ -79,7 +87,7 @@ def node_stability(
     replicates = as_size("replicates", replicates, 1, MAX_REPLICATES)
     resample, present, split = resampler(source, dataset), Counter(), Counter()
     estimator = estimator.on(source.alphabet)
-    width = max(1, _SYMBOLS_PER_CHUNK // len(resample.x))
+    width = _replicates_at_once(len(resample.x))
     with progress_bar("Bootstrap", replicates, progress) as advance:
         for _, samples in run_chunks(resample, split_evenly(range(replicates), width), key, width):
             for x in samples:

@@ -14,7 +14,9 @@ from jaxvlmc.base.minimize import Optimizer, minimize
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.array_chain import ArrayChain, on_host
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.counting.dense import Counts, count
+from jaxvlmc.counting.count import count
+from jaxvlmc.counting.dense import Counts
+from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.estimators.information import covariance, standard_error
 from jaxvlmc.estimators.likelihood import half_deviance
 from jaxvlmc.machines.arithmetic import needs_logarithms
@@ -133,6 +135,7 @@ def _check_parts(source: Any, parts: tuple[str, ...]) -> None:
 
 def _prepare(source: Any, z: Any, likelihood: str | None, max_depth: int | None) -> Any:
     """A sequence for the exact likelihood, or counts for the block likelihood."""
+    z = z.dense() if isinstance(z, SparseCounts) else z
     m, counted = source.num_symbols, isinstance(z, Counts)
     if likelihood not in (None, "block") and (counted or likelihood != "exact"):
         raise ValueError(
@@ -144,7 +147,8 @@ def _prepare(source: Any, z: Any, likelihood: str | None, max_depth: int | None)
         return Observations.of(z, None, None, m)
     height = getattr(source, "chain", source).tree.height
     usual = height + sum(m ** (height + extra + 1) <= _USUAL_CELLS for extra in (1, 2, 3))
-    counts = z if counted else count(z, m, usual if max_depth is None else max_depth)
+    depth = usual if max_depth is None else max_depth
+    counts = z if counted else count(z, m, depth, sparse=False)
     as_size("The counts' number of symbols", counts.num_symbols, m, m)
     as_size(f"For a tree of height {height}, the counts' depth", counts.max_depth, height)
     return counts

@@ -41,6 +41,14 @@ class Machine(eqx.Module):
     def starting_in(self, log_initial: Float[AnyArray, " states"]) -> "Machine":
         return Machine(log_initial, self.next_state, self.probs, self.log_probs, self.memory)
 
+    def padded(self, size: int) -> "Machine":
+        """A concrete machine with copies of its last state, which are never entered, added."""
+        extra = (0, size - self.num_states)
+        tables = (self.next_state, self.probs, self.log_probs)
+        next_state, probs, log_probs = (np.pad(each, (extra, (0, 0)), "edge") for each in tables)
+        log_initial = np.pad(self.log_initial, extra, constant_values=-np.inf)
+        return Machine(log_initial, next_state, probs, log_probs, self.memory)
+
     @compiled_if_traced
     def beside(self, other: "Machine") -> "Machine":
         """Two independent machines as one, whose symbol `x * other.num_symbols + y` is a pair."""
@@ -62,6 +70,11 @@ class Machine(eqx.Module):
         """The next state and symbol. From the state -1, which is no state, come only breaks."""
         symbol = jnp.where(state < 0, BREAK, draw_index(jnp.asarray(self.probs)[state], key))
         return jnp.where(symbol < 0, -1, jnp.asarray(self.next_state)[state, symbol]), symbol
+
+
+def usual_size(count: int) -> int:
+    """16, 64, or a power of two from 128, so that trees of about one size compile once."""
+    return next((size for size in (16, 64) if count <= size), 2 ** (count - 1).bit_length())
 
 
 def draw_index(probs: Float[AnyArray, " outcomes"], key: jax.Array) -> Int[jax.Array, ""]:

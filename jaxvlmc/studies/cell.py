@@ -2,24 +2,29 @@
 
 import dataclasses
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
-from jaxvlmc.counting.numbering import level_starts, node_words, word_code
+from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.trees import packed
 from jaxvlmc.trees.tree import ContextTree
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Cell:
-    """Trees are compared with `truth`, and reported, after truncation at `level` if it is set.
+    """Trees are compared with the truth, and reported, after truncation at `level` if it is set.
 
     Attributes:
         source: The position of the source among those studied.
         estimator: The position of the estimator.
-        masks: For each replicate, the nodes that it split, eight to a byte.
+        truth: The true tree, or None if each replicate has its own.
+        trees: For each replicate, the flags of its `ArrayTree`, eight to a byte.
+        true_trees: The same for its truth.
         stats: For each replicate, the further numbers that the estimator reports.
+        measured: For each metric, its values; or None for the distance between trees.
     """
 
     method: str
@@ -30,61 +35,76 @@ class Cell:
     level: int | None
     source: int
     estimator: int
-    truth: ContextTree = dataclasses.field(repr=False)
-    masks: np.ndarray = dataclasses.field(repr=False)
+    alphabet: Alphabet = dataclasses.field(repr=False)
+    truth: ContextTree | None = dataclasses.field(repr=False)
+    trees: np.ndarray = dataclasses.field(repr=False)
+    true_trees: np.ndarray = dataclasses.field(repr=False)
     stats: dict[str, np.ndarray] = dataclasses.field(repr=False)
+    measured: dict[str, np.ndarray | None] = dataclasses.field(repr=False)
 
     @property
     def replicates(self) -> int:
-        return len(self.masks)
+        return len(self.trees)
 
     @functools.cached_property
-    def overestimated(self) -> np.ndarray:
-        """For each replicate, whether it split a node that the truth does not."""
-        return np.count_nonzero(self.masks & ~self._true_mask, axis=1) > 0
-
-    @functools.cached_property
-    def underestimated(self) -> np.ndarray:
-        """For each replicate, whether it missed a split of the truth. It may overestimate too."""
-        missed = np.count_nonzero(~self.masks & self._true_mask, axis=1) > 0
-        return missed | (self.truth.height > self.max_depth)
-
-    @property
     def recovered(self) -> np.ndarray:
         """For each replicate, whether it found the true tree."""
-        return ~(self.overestimated | self.underestimated)
+        return packed.are_equal(self.trees, self.true_trees)
+
+    @property
+    def overestimated(self) -> np.ndarray:
+        """For each replicate, whether it split a node that the truth does not."""
+        return packed.count_splits(self.trees) > self._shared
+
+    @property
+    def underestimated(self) -> np.ndarray:
+        """For each replicate, whether it missed a split of the truth. It may overestimate too."""
+        return packed.count_splits(self.true_trees) > self._shared
 
     @property
     def num_contexts(self) -> np.ndarray:
         """For each replicate, the number of leaves."""
-        splits = np.bitwise_count(self.masks).sum(axis=1, dtype=np.int64)
-        return 1 + (self.truth.num_symbols - 1) * splits
+        return 1 + (len(self.alphabet) - 1) * packed.count_splits(self.trees)
+
+    @property
+    def metrics(self) -> dict[str, np.ndarray]:
+        """For each replicate, the graded errors that the study was asked for."""
+        return {k: self._distance() if v is None else v for k, v in self.measured.items()}
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """The exact (Clopper-Pearson) interval for the probability of recovery."""
         from scipy.special import betaincinv
 
-        tail = (1 - float(as_scalar("confidence", confidence, 0, 1))) / 2
-        hits = int(self.recovered.sum())
+        tail, hits = _tail(confidence), int(self.recovered.sum())
         misses = self.replicates - hits
         low = betaincinv(hits, misses + 1, tail) if hits else 0
         high = betaincinv(hits + 1, misses, 1 - tail) if misses else 1
         return float(low), float(high)
 
+    def mean(self, metric: str, confidence: float = 0.95) -> tuple[float, float, float]:
+        """A metric's mean over the replicates in which it is not NaN, and Student's interval."""
+        from scipy.special import stdtrit
+
+        values = self.metrics[metric].astype(float)
+        values = values[~np.isnan(values)]
+        if len(values) < 2 or np.isinf(values).any():
+            return sum(values.tolist()) / len(values) if len(values) else math.nan, *[math.nan] * 2
+        mean, error = values.mean(), values.std(ddof=1) / math.sqrt(len(values))
+        half = stdtrit(len(values) - 1, 1 - _tail(confidence)) * error
+        low = max(mean - half, 0) if values.min() >= 0 else mean - half
+        return float(mean), float(low), float(mean + half)
+
     def tree(self, replicate: int) -> ContextTree:
         """The tree that one replicate found."""
-        m = self.truth.num_symbols
-        nodes = np.flatnonzero(np.unpackbits(self.masks[replicate]))
-        starts = level_starts(m, self.max_depth)
-        inner = []
-        for depth in range(self.max_depth):
-            here = nodes[(nodes >= starts[depth]) & (nodes < starts[depth + 1])]
-            inner += node_words(m, depth, here - starts[depth])
-        return ContextTree.from_inner(inner, self.truth.alphabet)
+        return packed.unpack(self.trees[replicate], self.alphabet)
+
+    def true_tree(self, replicate: int) -> ContextTree:
+        """The tree that it should have found."""
+        return packed.unpack(self.true_trees[replicate], self.alphabet)
 
     def top_trees(self, count: int = 5) -> list[tuple[ContextTree, int]]:
         """The trees found most often, each with the number of replicates that found it."""
-        _, first, times = np.unique(self.masks, axis=0, return_index=True, return_counts=True)
+        _, first, times = np.unique(self.trees, axis=0, return_index=True, return_counts=True)
         best = np.argsort(-times, kind="stable")[:count]
         return [(self.tree(int(first[i])), int(times[i])) for i in best]
 
@@ -92,7 +112,7 @@ class Cell:
         """The settings and the totals, as plain numbers."""
         low, high = self.interval()
         settings = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
-        return settings | {
+        totals = {
             "replicates": self.replicates,
             "num_recovered": int(self.recovered.sum()),
             "num_overestimated": int(self.overestimated.sum()),
@@ -102,12 +122,23 @@ class Cell:
             "recovery_high": high,
             "mean_contexts": float(self.num_contexts.mean()),
         }
+        for name in self.measured:
+            totals |= dict(zip(metric_columns(name), self.mean(name), strict=True))
+        return settings | totals
+
+    def _distance(self) -> np.ndarray:
+        both = packed.count_splits(self.trees) + packed.count_splits(self.true_trees)
+        return both - 2 * self._shared
 
     @functools.cached_property
-    def _true_mask(self) -> np.ndarray:
-        m = self.truth.num_symbols
-        starts = level_starts(m, self.max_depth)
-        reachable = [word for word in self.truth.inner if len(word) < self.max_depth]
-        mask = np.zeros(8 * self.masks.shape[1], bool)
-        mask[[starts[len(word)] + word_code(m, word) for word in reachable]] = True
-        return np.packbits(mask)
+    def _shared(self) -> np.ndarray:
+        return packed.shared_splits(self.trees, self.true_trees, len(self.alphabet))
+
+
+def metric_columns(name: str) -> tuple[str, str, str]:
+    """The columns of a metric's mean and of its interval."""
+    return f"mean_{name}", f"{name}_low", f"{name}_high"
+
+
+def _tail(confidence: float) -> float:
+    return (1 - float(as_scalar("confidence", confidence, 0, 1))) / 2

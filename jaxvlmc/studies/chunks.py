@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from jaxvlmc.counting.numbering import level_starts
+from jaxvlmc.base.checks import MAX_TABLE_ENTRIES
+from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.io.atomic import write_atomically
-from jaxvlmc.studies.ledger import Columns, column_types
-from jaxvlmc.trees.tree import ContextTree
+from jaxvlmc.studies.ledger import Columns
+from jaxvlmc.trees import packed
+from jaxvlmc.trees.arrays import gather_flags
 
 _NAME = re.compile(r"[0-9]+_([0-9]+)_([0-9]+)\.npz")
 
@@ -28,8 +30,10 @@ def read_chunks(
     """The chunks of one source that hold any of the wanted replicates."""
     settings = manifest["settings"]
     steps = len(set(settings["lengths"]))
-    masks = {f"{i}/mask" for i in range(len(settings["estimators"]))}
-    mask_type = ((steps, _mask_bytes(manifest, source)), np.uint8)
+    truth = manifest["truths"][source]
+    trees = {f"{i}/tree" for i in range(len(settings["estimators"]))}
+    trees |= set() if "contexts" in truth else {"true/tree"}
+    m = len(truth["alphabet"])
     for path in sorted(folder.glob(f"chunks/{source}_*.npz")):
         name = _NAME.fullmatch(path.name)
         if name is None:  # such as a copy that a file manager made
@@ -38,9 +42,8 @@ def read_chunks(
         possible = span.start < span.stop <= settings["replicates"]
         if possible and (span.stop <= wanted.start or span.start >= wanted.stop):
             continue
-        columns = _parse(path.read_bytes()) if possible else {}
-        types = column_types(columns)
-        if any(types.get(mask) != mask_type for mask in masks) or any(
+        columns = _upgraded(_parse(path.read_bytes()), settings, m) if possible else {}
+        if not all(_holds_trees(columns.get(tree), m) for tree in trees) or any(
             values.shape[:2] != (len(span), steps) or values.dtype.kind in "SUMm"
             for values in columns.values()
         ):
@@ -61,8 +64,32 @@ def _parse(content: bytes) -> Columns:
         return {}
 
 
-def _mask_bytes(manifest: dict[str, Any], source: int) -> int:
-    level, depth = manifest["settings"]["level"], manifest["settings"]["max_depth"]
-    num_symbols = ContextTree(**manifest["truths"][source]).num_symbols
-    nodes = level_starts(num_symbols, depth if level is None else min(level, depth))[-1]
-    return -(-nodes // 8)
+def _holds_trees(column: np.ndarray | None, num_symbols: int) -> bool:
+    if column is None or column.ndim != 3 or column.dtype != np.uint8 or not column.size:
+        return False
+    return packed.are_trees(column, num_symbols)
+
+
+def _upgraded(columns: Columns, settings: dict[str, Any], m: int) -> Columns:
+    """Format 1 kept "ESTIMATOR/mask": a flag for every node of the full tree, eight to a byte."""
+    level, depth = settings["level"], settings["max_depth"]
+    for name in [name for name in columns if name.partition("/")[2] == "mask"]:
+        masks, nodes = (
+            columns.pop(name),
+            DenseNodes(m, min(depth, depth if level is None else level)),
+        )
+        if m**nodes.depth > MAX_TABLE_ENTRIES or masks.dtype != np.uint8:
+            continue
+        if masks.ndim == 3 and masks.shape[2] == -(-nodes.size // 8):
+            columns[name.replace("mask", "tree")] = _in_level_order(masks, nodes)
+    return columns
+
+
+def _in_level_order(masks: np.ndarray, nodes: DenseNodes) -> np.ndarray:
+    rows = packed.widened(masks, 1).reshape(-1, max(masks.shape[2], 1))
+    distinct, places = np.unique(rows, axis=0, return_inverse=True)
+    for row in distinct:
+        mask = np.unpackbits(row, count=nodes.size).astype(bool)
+        flags = gather_flags(mask, nodes.children_of_splits(mask, int(mask.sum())))
+        row[:] = packed.widened(np.packbits(flags), len(row))[: len(row)]
+    return packed.trimmed(distinct)[places.reshape(masks.shape[:2])]

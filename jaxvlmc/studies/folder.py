@@ -82,8 +82,8 @@ def resume(
 
 
 def _stats_names(columns: list[str]) -> str:
-    names = dict.fromkeys(column.split("/", 2)[-1] for column in columns)
-    return ", ".join(f"stats[{name!r}]" for name in names)
+    parts = (column.split("/", 2)[1:] for column in columns)
+    return ", ".join(dict.fromkeys(p[0] + "".join(f"[{n!r}]" for n in p[1:]) for p in parts if p))
 
 
 class Saver:

@@ -4,15 +4,26 @@ from typing import TypeAlias
 
 import numpy as np
 
+from jaxvlmc.trees.packed import widened
+
 Columns: TypeAlias = dict[str, np.ndarray]
-"""Arrays of shape (replicates, lengths, ...), named "ESTIMATOR/mask" or "ESTIMATOR/stats/NAME"."""
+"""Arrays of shape (replicates, lengths, ...).
+
+They are named "ESTIMATOR/tree", "ESTIMATOR/stats/NAME", "ESTIMATOR/metrics/NAME" and, for a random
+source, "true/tree". Packed trees are only as wide as they need to be.
+"""
 
 ColumnTypes: TypeAlias = dict[str, tuple[tuple[int, ...], np.dtype]]
-"""For each column, the shape and type of one replicate's entry."""
+"""For each column, the shape and type of one replicate's entry. Trees count as one byte wide."""
+
+
+def is_tree(column: str) -> bool:
+    return column.partition("/")[2] == "tree"
 
 
 def column_types(columns: Columns) -> ColumnTypes:
-    return {name: (values.shape[1:], values.dtype) for name, values in columns.items()}
+    narrow = {name: v[..., :1] if is_tree(name) else v for name, v in columns.items()}
+    return {name: (values.shape[1:], values.dtype) for name, values in narrow.items()}
 
 
 def differing(old: ColumnTypes, new: ColumnTypes) -> list[str]:
@@ -45,7 +56,11 @@ class Ledger:
             self.columns.pop(name, None)
             self.incomplete.add(name)
         for name, values in self.columns.items():
-            values[rows] = columns[name][start - span.start : stop - span.start]
+            new = columns[name][start - span.start : stop - span.start]
+            if is_tree(name):
+                self.columns[name] = values = widened(values, new.shape[-1])
+                new = widened(new, values.shape[-1])
+            values[rows] = new
         self.done[rows] = True
 
     def read(self, span: range) -> Columns:

@@ -8,10 +8,11 @@ from typing import Any
 
 from jaxvlmc.base.checks import MAX_LENGTH
 from jaxvlmc.base.replicate import MAX_REPLICATES
-from jaxvlmc.counting.dense import check_depth
+from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.trees.nodes import MAX_DEPTH
 from jaxvlmc.trees.tree import ContextTree
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "study.json"
 
 
@@ -52,8 +53,10 @@ def _checks(manifest: dict[str, Any]) -> dict[str, Callable[[], bool]]:
         return _each(manifest[name], is_valid) and len(manifest[name]) == len(settings[axis])
 
     def is_truth(tree: Any) -> bool:
-        check_depth(ContextTree(**tree).num_symbols, settings["max_depth"])
-        return True
+        labels = tree["alphabet"]  # a random source, which format 1 lacks, has nothing else
+        if len(tree) > 1 or manifest["format"] == 1:
+            ContextTree(**tree)
+        return _each(labels, _is_text) and bool(Alphabet(labels))
 
     def is_shape(shape: Any) -> bool:
         sizes = [len(settings[axis]) for axis in ("estimators", "sources", "lengths")]
@@ -62,15 +65,16 @@ def _checks(manifest: dict[str, Any]) -> dict[str, Callable[[], bool]]:
         return whole and named and [n for n in shape if n > 1] == [n for n in sizes if n > 1]
 
     return {
-        "format": lambda: manifest["format"] == FORMAT,
+        "format": lambda: _whole(manifest["format"], 1, FORMAT),
         "settings": lambda: isinstance(settings, dict) and _is_finite(settings),
         "sources": lambda: _each(settings["sources"], _is_record),
         "estimators": lambda: _each(settings["estimators"], _is_record),
         "lengths": lambda: _each(settings["lengths"], lambda n: _whole(n, 1, MAX_LENGTH)),
         "replicates": lambda: _whole(settings["replicates"], 1, MAX_REPLICATES),
-        "max_depth": lambda: _whole(settings["max_depth"], 0, MAX_LENGTH),
+        "max_depth": lambda: _whole(settings["max_depth"], 0, MAX_DEPTH),
         "level": lambda: settings["level"] is None or _whole(settings["level"], 0, math.inf),
         "key": lambda: _each(settings["key"], lambda word: _whole(word, 0, 2**32 - 1)),
+        "metrics": lambda: _each(list(dict.values(settings.get("metrics", {}))), _is_text, 0),
         "sampler": lambda: _whole(settings["sampler"], 0, math.inf),
         "backend": lambda: _is_text(settings["backend"]),
         "float_bits": lambda: settings["float_bits"] in (32, 64),

@@ -11,10 +11,14 @@ import numpy as np
 
 from jaxvlmc.base.status import Status
 from jaxvlmc.base.text import align
+from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.io.atomic import write_atomically
-from jaxvlmc.io.model_file import to_json
+from jaxvlmc.io.model_file import finite, to_json
+from jaxvlmc.studies import tables
 from jaxvlmc.studies.cell import Cell
 from jaxvlmc.studies.ledger import Columns
+from jaxvlmc.studies.required import RequiredLength, check_lengths, required_length
+from jaxvlmc.trees.packed import pack
 from jaxvlmc.trees.tree import ContextTree
 
 if TYPE_CHECKING:
@@ -27,9 +31,9 @@ PerCell: TypeAlias = np.ndarray | dict[str, np.ndarray]
 class StudyResult:
     """A cell for each estimator, source and length, nested in that order.
 
-    `recovered`, `overestimated`, `underestimated` and `num_contexts` have one entry per replicate
-    on their last axis. Before it comes one axis for each of estimators, sources and lengths that
-    was given as a list. A dict of estimators gives a dict.
+    `recovered`, `overestimated`, `underestimated`, `num_contexts` and each of the `metrics` have
+    one entry per replicate on their last axis. Before it comes one axis for each of estimators,
+    sources and lengths that was given as a list. A dict of estimators gives a dict.
 
     Attributes:
         cells: Every cell.
@@ -67,6 +71,34 @@ class StudyResult:
         """The number of leaves that each replicate found."""
         return self._gather(lambda cell: cell.num_contexts)
 
+    @property
+    def metrics(self) -> dict[str, PerCell]:
+        """Each replicate's graded errors, by name."""
+        names = self.cells[0].measured
+        return {name: self._gather(lambda cell, name=name: cell.metrics[name]) for name in names}
+
+    def required_length(
+        self, rate: float = 0.95, confidence: float = 0.95
+    ) -> RequiredLength | dict[str, RequiredLength]:
+        """The length at which recovery first reaches `rate`, with an interval.
+
+        Each field has the axes of estimators and sources. A dict of estimators gives a dict.
+        """
+        found = np.array([each for _, each in self.required_lengths(rate, confidence)])
+        fields = np.moveaxis(found.reshape(*self.shape[:-1], 3), -1, 0)
+        if self.names is None:
+            return RequiredLength(*fields)
+        return {name: RequiredLength(*fields[:, i]) for i, name in enumerate(self.names)}
+
+    def required_lengths(
+        self, rate: float = 0.95, confidence: float = 0.95
+    ) -> list[tuple[Cell, RequiredLength]]:
+        """`required_length` for each estimator and source, beside the first of its cells."""
+        rate, count = check_lengths(rate, self.settings["lengths"]), len(self.settings["lengths"])
+        self._require_finished()
+        curves = (self.cells[first : first + count] for first in range(0, len(self.cells), count))
+        return [(curve[0], required_length(curve, rate, confidence)) for curve in curves]
+
     def interval(self, confidence: float = 0.95) -> PerCell:
         """The exact interval for the probability of recovery, (low, high) on the last axis."""
         return self._gather(lambda cell: cell.interval(confidence))
@@ -95,7 +127,7 @@ class StudyResult:
 
     def document(self) -> dict[str, Any]:
         """The rows of `to_frame` as `cells`, with the notes, settings and versions."""
-        cells = [cell.summary() for cell in self.cells]
+        cells = [finite(cell.summary()) for cell in self.cells]
         context = {"notes": list(self.notes), "settings": self.settings, "versions": self.versions}
         return {"cells": cells} | context
 
@@ -113,20 +145,26 @@ class StudyResult:
         shared = {name: str(settings[name]) for name in ("key", "sampler", "backend", "float_bits")}
         write_csv(frame.assign(**shared, **self.versions), path)
 
+    def to_markdown(self) -> str:
+        """The printed table as Markdown."""
+        return tables.as_markdown(tables.readable(self.cells))
+
+    def to_latex(self) -> str:
+        """The printed table as a LaTeX `tabular`, which needs no package."""
+        return tables.as_latex(tables.readable(self.cells))
+
     def __repr__(self) -> str:
         level, depth, replicates = (self.settings[k] for k in ("level", "max_depth", "replicates"))
         target = "the whole tree" if level is None else f"the tree at level {level}"
         title = f"Recovery of {target}: {replicates:,} replicates, depth {depth}"
-        rows = [_readable(cell.summary()) for cell in self.cells]
-        shown = [column for column in rows[0] if any(row[column] for row in rows)]
-        if len({(c.source, c.eps) for c in self.cells}) == len({c.eps for c in self.cells}):
-            shown.remove("source")  # eps tells the sources apart
-        table = align([shown, *([row[column] for column in shown] for row in rows)])
-        return "\n".join([title, table, *self.notes])
+        return "\n".join([title, align(tables.readable(self.cells)), *self.notes])
 
-    def _gather(self, read: Callable[[Cell], Any]) -> PerCell:
+    def _require_finished(self) -> None:
         if len(self.cells) < math.prod(self.shape) or len({c.replicates for c in self.cells}) > 1:
             raise ValueError("This study is unfinished. Resume it, or read `cells` one by one.")
+
+    def _gather(self, read: Callable[[Cell], Any]) -> PerCell:
+        self._require_finished()
         values = np.array([read(cell) for cell in self.cells])
         values = values.reshape(*self.shape, values.shape[-1])
         return values if self.names is None else dict(zip(self.names, values, strict=True))
@@ -142,7 +180,7 @@ def assemble(manifest: dict[str, Any], found: list[Columns]) -> StudyResult:
         for length in settings["lengths"]
         if columns
     )
-    finished = [len(columns.get("0/mask", ())) for columns in found]
+    finished = [len(columns.get("0/tree", ())) for columns in found]
     shape, wanted = tuple(manifest["shape"]), settings["replicates"] * len(found)
     if sum(finished) < wanted:
         notes = [*notes, f"Unfinished: {sum(finished):,} of {wanted:,} samples have been drawn."]
@@ -154,6 +192,10 @@ def assemble(manifest: dict[str, Any], found: list[Columns]) -> StudyResult:
             *notes,
             f"{cramped:,} estimates reached max_contexts. Raise it, or lower the depth.",
         ]
+    for name in cells[0].measured:
+        undefined = (np.isnan(v) for cell in cells if (v := cell.measured[name]) is not None)
+        if left_out := sum(int(nan.sum()) for nan in undefined if not nan.all()):
+            notes = [*notes, f"The means of {name!r} leave out {left_out:,} values that are NaN."]
     names = None if names is None else tuple(names)
     return StudyResult(cells, shape, names, tuple(notes), settings, manifest["versions"])
 
@@ -166,7 +208,18 @@ def _cell(
         manifest["methods"][estimator],
         manifest["names"],
     )
-    step, stats = sorted(set(settings["lengths"])).index(length), f"{estimator}/stats/"
+    step, truth = sorted(set(settings["lengths"])).index(length), manifest["truths"][source]
+    tree = ContextTree(**truth) if "contexts" in truth else None
+    true_trees = columns["true/tree"][:, step] if tree is None else pack(tree)
+    trees = columns[f"{estimator}/tree"][:, step]
+
+    def group(kind: str) -> dict[str, np.ndarray]:
+        prefix = f"{estimator}/{kind}/"
+        return {
+            k.removeprefix(prefix): v[:, step] for k, v in columns.items() if k.startswith(prefix)
+        }
+
+    values, asked = group("metrics"), settings.get("metrics", {})
     return Cell(
         method=names[estimator] if names else method["name"],
         length=length,
@@ -176,23 +229,12 @@ def _cell(
         level=settings["level"],
         source=source,
         estimator=estimator,
-        truth=ContextTree(**manifest["truths"][source]),
-        masks=columns[f"{estimator}/mask"][:, step],
-        stats={
-            k.removeprefix(stats): v[:, step] for k, v in columns.items() if k.startswith(stats)
+        alphabet=Alphabet(truth["alphabet"]),
+        truth=tree,
+        trees=trees,
+        true_trees=np.broadcast_to(true_trees, (len(trees), true_trees.shape[-1])),
+        stats=group("stats"),
+        measured={
+            k: values.get(k) for k, m in asked.items() if k in values or m == "tree_distance"
         },
     )
-
-
-def _readable(summary: dict[str, Any]) -> dict[str, str]:
-    return {
-        "method": summary["method"],
-        "source": str(summary["source"]),
-        **{k: "" if summary[k] is None else f"{summary[k]:g}" for k in ("delta", "eps")},
-        "length": f"{summary['length']:,}",
-        "recovered": f"{summary['recovery']:.1%}",
-        "95% interval": f"{summary['recovery_low']:.1%} to {summary['recovery_high']:.1%}",
-        "over": f"{summary['num_overestimated'] / summary['replicates']:.1%}",
-        "under": f"{summary['num_underestimated'] / summary['replicates']:.1%}",
-        "contexts": f"{summary['mean_contexts']:.1f}",
-    }

@@ -14,7 +14,7 @@ from jaxvlmc.chains.blocks import SAMPLER_VERSION
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.trees.tree import ContextTree
 
-_PROBE_LENGTH = 4096
+_PROBE_LENGTH, _PROBED_SOURCES = 4096, 32
 _version = functools.cache(version)  # each look-up searches the disk
 
 
@@ -54,9 +54,14 @@ def versions() -> dict[str, str]:
     return {package: _version(package) for package in ("jaxvlmc", "jax")}
 
 
-def probe(source: AbstractSource, key: jax.Array) -> str:
-    """A digest of one sample. It shows changes that `describe` cannot, as inside a function."""
-    return hashlib.sha256(source.sample(_PROBE_LENGTH, key=key).tobytes()).hexdigest()[:16]
+def probe(source: Any, key: jax.Array) -> str:
+    """A digest of samples. It shows changes that `describe` cannot, as inside a function."""
+    if isinstance(source, AbstractSource):
+        drawn = source.sample(_PROBE_LENGTH, key=key)
+    else:
+        keys = jax.random.split(key, (_PROBED_SOURCES, 2))
+        drawn = jax.lax.map(lambda own: source(own[0]).sample(_PROBE_LENGTH, key=own[1]), keys)
+    return hashlib.sha256(drawn.tobytes()).hexdigest()[:16]
 
 
 def first_difference(old: Any, new: Any, name: str = "") -> str | None:

@@ -109,6 +109,10 @@ class ArrayTree(Module):
             words += [(older, *words[node]) for older in range(self.num_symbols)]
         return words
 
+    def inner_words(self) -> list[Word]:
+        words = self.words()
+        return [words[node] for node in np.flatnonzero(self.split)]
+
     def to_context_tree(self) -> ContextTree:
         """The same tree on the host. It lists its contexts in the order of their nodes."""
         nodes = zip(self.words(), self.split, strict=False)

@@ -148,7 +148,7 @@ def test_a_tree_that_outgrows_its_capacity_says_so():
         _ = small[over.argmax()].tree
 
 
-@pytest.mark.parametrize("sparse", [False])
+@pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("rule", [jv.BIC(0.3), jv.KLPruning()])
 def test_an_estimate_gives_its_model_under_vmap(rule, sparse):
     samples = jax.vmap(lambda key: TERNARY.sample(400, key=key))(jax.random.split(KEY, 4))

@@ -23,9 +23,9 @@ def test_a_sample_drawn_in_segments_is_the_same_sample(source, monkeypatch):
     np.testing.assert_array_equal(source.sample(200_003, key=KEY), in_sequence)
 
 
-def test_a_million_symbols_take_two_passes_of_128_steps():
+def test_a_million_symbols_take_one_pass_of_128_steps():
     sampler = COMB3.sampler(8)
     seed, state = blocks.start(sampler, KEY)
     words = block_words(seed, jnp.arange(2**17, dtype=jnp.uint32), 1)
     *_, passes = scan_in_segments(lambda s, w: sampler.step(s, as_draws(w)), state, words, 1024)
-    assert passes == 2
+    assert passes == 1

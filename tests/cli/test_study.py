@@ -49,3 +49,17 @@ def test_mistakes(run, options, message):
     status, out, err = run(*STUDY, "--method", "bic", "--length", 100, *options)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_metrics_required_lengths_and_tables(run):
+    lengths = [200, 800, 3200]
+    sizes = {"length": lengths, "replicates": 30, "max_depth": 4, "key": jax.random.key(3)}
+    expected = jv.study(COMB3, jv.BIC(), **sizes, metrics="tree_distance")
+    command = [*STUDY, "--method", "bic", "--length", "200,800,3200", "--required", 0.5]
+    command += ["--metrics", "Tree-distance"]
+    printed = json.loads(run(*command, "--json").out)
+    assert printed["cells"] == expected.document()["cells"]
+    length = expected.required_length(0.5).length
+    assert printed["required_lengths"][0]["length"] == pytest.approx(length)
+    latex = run(*command, "--table", "latex").out
+    assert latex.startswith(expected.to_latex()) and f"{length:,.0f}" in latex

@@ -119,8 +119,7 @@ def test_a_tree_past_the_limit_is_refused_before_it_is_built():
     [
         (lambda x: jv.count(x, 2, 1001), "at most 1,000"),
         (lambda x: jv.count(x, 2**20, 2), "number of symbols must be at most"),
-        (lambda x: jax.jit(lambda x: jv.count(x, 2, 40))(x), "too large for memory"),
-        (lambda x: jax.jit(lambda x: jv.count(x, 2, 2, sparse=True))(x), "outside jit"),
+        (lambda x: jv.count(x, 2, 40, sparse=False), "too large for memory"),
         (lambda x: jv.count(x, 2, 40) + jv.count(x, 2, 41), "same storage"),
         (lambda x: jv.count(x, 2, 2) + jv.count(x, 2, 2, sparse=True), "same storage"),
         (lambda x: jv.count(x, 2, 40) * -1, "weight must lie in"),

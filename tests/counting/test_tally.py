@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
+from jaxvlmc.chains.blocks import start
 from jaxvlmc.counting.tally import TallyPlan
 from tests.examples import BINARY_Y, COMB3, TERNARY, random_chain
 
@@ -14,11 +15,8 @@ LENGTHS = [1, 2, 3, 7, 8, 9, 31, 32, 33, 64, 65, 257, 1001]
 
 @eqx.filter_jit
 def tallies(plan, sampler):
-    def reach(tally, length):
-        tally = plan.extend(sampler, tally, length)
-        return tally, plan.counts(tally)
-
-    return jax.lax.scan(reach, plan.begin(sampler, KEY), jnp.array(LENGTHS, jnp.int32))[1]
+    lengths = jnp.array(LENGTHS, jnp.int32)
+    return plan.at_lengths(sampler, start(sampler, KEY), lengths, lambda counts: counts)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
+from jaxvlmc.plot import recovery_curves, recovery_map
 from tests.examples import COMB3
 
 
@@ -49,3 +50,16 @@ def test_mistakes(result):
         jv.plot.recovery_map(result["low"].to_frame().query("eps == 0"))
     with pytest.raises(ValueError, match=r"jv\.study"):
         jv.plot.recovery_curves(COMB3)
+
+
+def test_the_mean_of_a_metric():
+    sources, name = [jv.Contaminated(COMB3, jv.ZeroInflation(e)) for e in (0, 0.2)], r"$\bad{$"
+    sizes = {"length": [300, 2000], "replicates": 32, "max_depth": 3, "key": jax.random.key(0)}
+    result = jv.study(sources, jv.BIC(), **sizes, metrics={name: "tree_distance"})
+    means = result.metrics[name].mean(axis=-1)
+    curves, panel = (draw(result, metric=name) for draw in (recovery_curves, recovery_map))
+    np.testing.assert_allclose([line.get_ydata() for line in curves.axes[0].lines], means)
+    np.testing.assert_allclose(panel.axes[0].images[0].get_array(), means)
+    assert curves._repr_png_() and panel._repr_png_()
+    with pytest.raises(ValueError, match="no metric 'kl_rate'"):
+        recovery_curves(result, metric="kl_rate")

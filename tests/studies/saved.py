@@ -23,4 +23,4 @@ def run(out=None, **changes):
 def assert_same(result, expected):
     assert result.document() == expected.document()
     for cell, other in zip(result.cells, expected.cells, strict=True):
-        np.testing.assert_array_equal(cell.masks, other.masks)
+        np.testing.assert_array_equal(cell.trees, other.trees)

@@ -89,7 +89,7 @@ def test_hosts_and_devices_change_no_result(job, alone):
         for name, expected in alone.items():
             np.testing.assert_array_equal(report[name], expected, strict=True)
     saved = jv.load_study(job.folder / "whole")
-    np.testing.assert_array_equal(saved.cells[0].masks, alone["masks"])
+    np.testing.assert_array_equal(saved.cells[0].trees, alone["masks"])
     assert json.loads((job.folder / "whole" / "results.json").read_text()) == saved.document()
 
 
@@ -111,7 +111,7 @@ def test_sigterm_saves_and_ends_a_working_host_and_a_waiting_one(job, alone):
     saved = jv.load_study(job.folder / "stopped").cells[0].replicates
     assert 12 < saved == 12 + job.unsaved - shares_overlap < 23
     resumed = worker.study(out=job.folder / "stopped")
-    np.testing.assert_array_equal(resumed.cells[0].masks, alone["masks"])
+    np.testing.assert_array_equal(resumed.cells[0].trees, alone["masks"])
 
 
 def test_a_host_may_enter_and_finish_40_seconds_late(tmp_path, alone):
@@ -145,7 +145,7 @@ def assert_is_the_whole_study(printed, out):
         key=jax.random.key(settings["key"][1]),
     )
     assert printed["cells"] == whole.document()["cells"]
-    np.testing.assert_array_equal(jv.load_study(out).cells[0].masks, whole.cells[0].masks)
+    np.testing.assert_array_equal(jv.load_study(out).cells[0].trees, whole.cells[0].trees)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])

@@ -1,6 +1,7 @@
 """Folders that a release wrote open whole, and damaged ones get a message."""
 
 import copy
+import itertools
 import json
 import shutil
 
@@ -22,6 +23,14 @@ def unfinished(tmp_path):
     return shutil.copytree(RELEASE / "unfinished_numpy_2.4", tmp_path / "study")
 
 
+@pytest.fixture
+def resumable(tmp_path):
+    run(tmp_path)
+    for chunk in tmp_path.glob("chunks/1_*"):
+        chunk.unlink()
+    return tmp_path
+
+
 def rewrite(chunk, change):
     with np.load(chunk) as stored:
         columns = dict(stored)
@@ -33,18 +42,25 @@ def test_a_finished_folder_opens_whole(numpy):
     folder = RELEASE / f"finished_{numpy}"
     result = jv.load_study(folder)
     assert result.document() == json.loads((folder / "results.json").read_text())
-    replicates = [
-        {"masks": cell.masks.tolist(), "stats": {k: v.tolist() for k, v in cell.stats.items()}}
-        for cell in result.cells
-    ]
-    assert replicates == json.loads((RELEASE / f"finished_{numpy}.replicates.json").read_text())
+    stored = json.loads((RELEASE / f"finished_{numpy}.replicates.json").read_text())
+    for cell, replicates in zip(result.cells, stored, strict=True):
+        assert {k: v.tolist() for k, v in cell.stats.items()} == replicates["stats"]
+        words = [w for depth in range(cell.max_depth) for w in np.ndindex((2,) * depth)]
+        for i, mask in enumerate(replicates["masks"]):
+            flags = np.unpackbits(np.array(mask, np.uint8))
+            assert cell.tree(i).inner == set(itertools.compress(words, flags))
     assert "eps_error" in result["aware"].cells[0].stats
 
 
 @pytest.mark.parametrize("numpy", NUMPYS)
-def test_an_unfinished_folder_opens_and_resumes(numpy, tmp_path, monkeypatch):
+def test_an_unfinished_folder_opens_but_another_sampler_adds_nothing(numpy, tmp_path):
     folder = shutil.copytree(RELEASE / f"unfinished_{numpy}", tmp_path / "study")
+    with pytest.raises(ValueError, match="sampler was 1 and is now"):
+        run(folder)
     assert "Unfinished: 32 of 48" in str(jv.load_study(folder))
+
+
+def test_an_unfinished_folder_draws_only_what_it_lacks(resumable, monkeypatch):
     whole, drawn, run_chunks = run(), [], engine.run_chunks
 
     def watched(trial, spans, *arguments, **options):
@@ -52,12 +68,9 @@ def test_an_unfinished_folder_opens_and_resumes(numpy, tmp_path, monkeypatch):
         return run_chunks(trial, spans, *arguments, **options)
 
     monkeypatch.setattr(engine, "run_chunks", watched)
-    assert_same(run(folder), whole)
-    assert drawn == list(range(8, 24))
-    for cell, expected in zip(jv.load_study(folder).cells, whole.cells, strict=True):
-        np.testing.assert_array_equal(cell.masks, expected.masks)
-    with np.load(next(folder.glob("chunks/1_8_*"))) as chunk:
-        assert sorted(chunk) == ["0/mask", "1/mask"]
+    assert_same(run(resumable), whole)
+    assert drawn == list(range(24))
+    assert_same(jv.load_study(resumable), whole)
 
 
 def test_only_a_source_may_gain_a_field():
@@ -68,14 +81,14 @@ def test_only_a_source_may_gain_a_field():
     assert "added was None" in first_difference({"estimators": [old]}, {"estimators": [new]})
 
 
-def test_a_folder_with_other_stats_opens_but_does_not_resume(unfinished):
-    for chunk in unfinished.glob("chunks/*"):
-        rewrite(chunk, lambda old: old | {"0/stats/gain": np.ones(old["0/mask"].shape[:2])})
-    before = sorted(unfinished.rglob("*"))
+def test_a_folder_with_other_stats_opens_but_does_not_resume(resumable):
+    for chunk in resumable.glob("chunks/*"):
+        rewrite(chunk, lambda old: old | {"0/stats/gain": np.ones(old["0/tree"].shape[:2])})
+    before = sorted(resumable.rglob("*"))
     with pytest.raises(ValueError, match=r"cannot be resumed.*stats\['gain'\].*still opens"):
-        run(unfinished)
-    assert sorted(unfinished.rglob("*")) == before
-    assert jv.load_study(unfinished).cells[0].stats["gain"].tolist() == [1] * 24
+        run(resumable)
+    assert sorted(resumable.rglob("*")) == before
+    assert jv.load_study(resumable).cells[0].stats["gain"].tolist() == [1] * 24
 
 
 @pytest.mark.parametrize("kept", [False, True], ids=["missing", "other type"])
@@ -92,7 +105,7 @@ def test_stats_that_differ_between_chunks_are_left_out_and_never_filled_in(tmp_p
     result = jv.load_study(folder)
     assert "differ in them: stats['eps']." in str(result)
     assert result["aware"].cells[0].stats.keys() == whole.stats.keys() - {"eps"}
-    np.testing.assert_array_equal(result["aware"].cells[0].masks, whole.masks)
+    np.testing.assert_array_equal(result["aware"].cells[0].trees, whole.trees)
 
 
 @pytest.mark.parametrize(
@@ -110,9 +123,16 @@ def test_stats_that_differ_between_chunks_are_left_out_and_never_filled_in(tmp_p
 )
 def test_a_chunk_with_wrong_arrays_is_named(unfinished, change):
     rewrite(unfinished / "chunks" / "0_0_4.npz", change)
+    with pytest.raises(ValueError, match=r"0_0_4.npz is damaged.*Delete it"):
+        jv.load_study(unfinished)
+
+
+@pytest.mark.parametrize("change", [lambda trees: trees >> 1, lambda trees: trees[:, :, :0]])
+def test_a_chunk_whose_flags_are_no_tree_is_named(resumable, change):
+    rewrite(next(resumable.glob("chunks/*")), lambda old: old | {"0/tree": change(old["0/tree"])})
     for use in (jv.load_study, run):
-        with pytest.raises(ValueError, match=r"0_0_4.npz is damaged.*Delete it"):
-            use(unfinished)
+        with pytest.raises(ValueError, match=r"npz is damaged.*Delete it"):
+            use(resumable)
 
 
 @pytest.mark.parametrize("name", ["1_8_4.npz", "1_22_26.npz", "1_8_11.npz"])
@@ -168,11 +188,11 @@ def test_a_damaged_manifest_is_refused_or_opens(unfinished):
     assert refused > 150
 
 
-def test_a_manifest_without_probes_opens_but_does_not_resume(unfinished):
-    path = unfinished / "study.json"
+def test_a_manifest_without_probes_opens_but_does_not_resume(resumable):
+    path = resumable / "study.json"
     manifest = json.loads(path.read_text())
     del manifest["probes"]
     path.write_text(json.dumps(manifest))
-    assert jv.load_study(unfinished).cells[0].replicates == 24
+    assert jv.load_study(resumable).cells[0].replicates == 24
     with pytest.raises(ValueError, match='is damaged: "probes" is missing'):
-        run(unfinished)
+        run(resumable)

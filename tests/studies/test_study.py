@@ -6,13 +6,13 @@ from scipy import stats
 
 import jaxvlmc as jv
 from jaxvlmc.machines.machine import draw_index
-from jaxvlmc.studies import study as engine
-from tests.examples import COMB3, TERNARY
+from jaxvlmc.studies.truths import label_sources
+from tests.examples import COMB3, TERNARY, random_chain
 
 KEY = jax.random.key(7)
 NOISY = jv.Contaminated(COMB3, jv.ZeroInflation(0.1))
 RULES = {"low": jv.Threshold(0.08), "bic": jv.BIC(), "high": jv.Threshold(0.2)}
-SETTINGS = {"length": [1203, 301], "replicates": 21, "max_depth": 4, "key": KEY}
+SETTINGS = {"length": [803, 301], "replicates": 21, "max_depth": 4, "key": KEY}
 
 
 @pytest.fixture(scope="module")
@@ -35,15 +35,15 @@ def test_each_replicate_is_the_estimate_from_its_own_sample(sweep):
 
 
 def test_chunks_and_companions_change_nothing(sweep):
-    alone = jv.study(NOISY, jv.BIC(), **SETTINGS | {"length": 1203}, chunk_size=4)
+    alone = jv.study(NOISY, jv.BIC(), **SETTINGS | {"length": 803}, chunk_size=4)
     assert alone.recovered.shape == (21,)
-    np.testing.assert_array_equal(alone.cells[0].masks, sweep["bic"].cells[0].masks)
+    np.testing.assert_array_equal(alone.cells[0].trees, sweep["bic"].cells[0].trees)
 
 
 def test_the_table(sweep):
     frame = sweep.to_frame()
     assert len(frame) == 12
-    row = frame.query("method == 'bic' and eps == 0.1 and length == 1203").iloc[0]
+    row = frame.query("method == 'bic' and eps == 0.1 and length == 803").iloc[0]
     hits = int(sweep.recovered["bic"][0, 0].sum())
     assert 0 < row.num_recovered == hits < 21
     exact = stats.binomtest(hits, 21).proportion_ci()
@@ -60,14 +60,19 @@ def test_the_most_frequent_trees(sweep):
     assert [times for _, times in top] == sorted((times for _, times in top), reverse=True)
 
 
-def test_a_new_noise_level_and_delta_compile_nothing(sweep):
-    rules = RULES | {"low": jv.Threshold(0.11)}
-    compiled = []
+def test_other_levels_lengths_replicates_and_trees_compile_nothing(sweep):
+    rules, compiled = RULES | {"low": jv.Threshold(0.11)}, []
+    others = [
+        (jv.Contaminated(COMB3, jv.ZeroInflation(0.3)), {}),
+        (jv.Contaminated(random_chain(3, 2, 4), jv.ZeroInflation(0.1)), {"replicates": 1000}),
+        (NOISY, {"length": [20, 100_000], "replicates": 3}),
+    ]
     listener = lambda event, seconds, **_: compiled.append(event)  # noqa: E731
     jax.monitoring.register_event_duration_secs_listener(listener)
-    jv.study(jv.Contaminated(COMB3, jv.ZeroInflation(0.3)), rules, **SETTINGS)
+    for source, changes in others:
+        jv.study(source, rules, **SETTINGS | changes)
     jax.monitoring.unregister_event_duration_listener(listener)
-    assert not [event for event in compiled if "backend_compile" in event]
+    assert not [event for event in compiled if "compile" in event]
 
 
 def test_recovery_at_a_level():
@@ -112,7 +117,7 @@ def test_a_source_defined_by_init_and_step():
 
 def test_eps_is_reported_only_where_it_is_known():
     sources = [COMB3, NOISY, Sticky(), jv.Contaminated(Sticky(), jv.Flip(0.2))]
-    assert engine._labels(sources, [jv.BIC()], 3, None)["eps"] == [0, 0.1, None, 0.2]
+    assert label_sources(sources, 3, None, KEY)["eps"] == [0, 0.1, None, 0.2]
     result = jv.study(Sticky(), jv.BIC(), length=50, replicates=2, max_depth=1, key=KEY)
     assert result.cells[0].eps is None
     assert "eps" not in str(result)
@@ -131,7 +136,12 @@ def test_an_rbg_key_gives_each_replicate_its_own_sample():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"max_depth": 40}, "too large for memory.*Lower max_depth"),
+        ({"max_depth": 40, "length": 1e8}, "too large for memory.*Lower max_depth"),
+        ({"max_depth": 1001}, "max_depth must be at most 1,000"),
+        ({"metrics": ["kl"]}, "one of tree_distance, kl_rate"),
+        ({"metrics": {"rows": lambda found, _: found.mask}}, "must give one number"),
+        ({"source": Sticky(), "metrics": "kl_rate"}, "one of finite memory"),
+        ({"source": lambda key: key}, "function returns must be a source"),
         ({"length": 0}, "length must be at least 1"),
         ({"length": 2.5}, "whole number"),
         ({"length": 1e10}, "length must be at most"),

@@ -37,7 +37,7 @@ def draw(key):
 def results(out=None):
     many = jv.replicate(draw, 23, key=key(), chunk_size=2)
     few = jv.replicate(draw, 1, key=key(), chunk_size=2)["bits"]
-    return {"masks": study(out=out).cells[0].masks, "few": few} | many
+    return {"masks": study(out=out).cells[0].trees, "few": few} | many
 
 
 def around_chunks(engine, wrap):
@@ -90,7 +90,7 @@ def late(folder, process):
     around_chunks((studying, replicating)[process], dawdle)
     jax.devices()  # JAX itself waits only two minutes for this
     time.sleep(LATE_SECONDS * process)
-    unsaved = study().cells[0].masks
+    unsaved = study().cells[0].trees
     np.savez(folder / f"{process}.npz", unsaved=unsaved, **results(folder / "whole"))
 
 

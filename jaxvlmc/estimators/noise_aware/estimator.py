@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxvlmc.base.branch import one_at_a_time
 from jaxvlmc.base.checks import AnyArray, as_scalar, as_size
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.array_chain import on_host
@@ -214,9 +215,8 @@ def _select(
         status = jnp.where(best.settled, int(Status.OK), int(Status.MAX_STEPS))
         return best, errors, stats | {"status": jnp.where(cramped, int(Status.TOO_LARGE), status)}
 
-    if jax.default_backend() == "cpu":  # in a batch, every search would wait for the slowest
-        run = jax.custom_batching.sequential_vmap(run)  # pyright: ignore[reportAssignmentType]
-    return run(scored_rows(counts), family, seeds, plain)
+    # In a batch, every search would wait for the slowest.
+    return one_at_a_time(run)(scored_rows(counts), family, seeds, plain)
 
 
 def _clean_score(
