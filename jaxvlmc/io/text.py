@@ -3,68 +3,83 @@
 import itertools
 import json
 import re
+from collections.abc import Iterable
 
 from jaxvlmc.data.records import Records
 from jaxvlmc.data.spelling import are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
 from jaxvlmc.io.options import BLANKS, CHARS, NONE, PAIRS, Options, check_limit
 
-HEAD = 10_000  # how many strings, and how many characters of each, are examined
+WIDTH = 10_000  # how many characters of each string are examined
 _MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
 _NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
 _RUN = re.compile(r"(?<!\S)(0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
+_NOT_BASES = "EFIJOPQZefijopqz"
+_WORD = re.compile(rf"\b\w{{0,30}}[{_NOT_BASES}]\w{{0,30}}")
 _JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
 
 def read(content: str, options: Options) -> Records:
     """A record on each line, or a symbol on each line. Blank lines are skipped."""
-    mark = options.record_separator
-    if mark is None and options.split is None and ">" in content and ">" not in options.declared:
-        texts = re.findall(r"[^>\s]+", content[: 20 * HEAD])  # as linguists write them
-        mark = ">" if all(map(str.isdigit, texts)) and are_spelt(texts) else None
-    parts = [_lines(part, options) for part in (content.split(mark) if mark else [content])]
-    lines = [line for part in parts for line in part] if mark else parts[0]
-    if options.split is None and not options.declared and not options.numeric:
-        _refuse_words_among_records(" ".join(line[:HEAD] for line in lines[:50] + lines[-1:]))
-    split = choose_split(lines, options)
-    layout = f"text, records ending at {mark!r}" if mark else "text"
+    mark, guess = options.record_separator, options.split is None
+    if mark is None and guess and ">" in content and re.fullmatch(r"[0-9>\s]+", content):
+        spelt = are_spelt(content.replace(">", " ").split())  # as linguists write them
+        mark = ">" if spelt and ">" not in options.declared else None
+    texts = content.split(mark) if mark and mark != NONE else [content]
+    parts = [part for text in texts if (part := _lines(text, options))]
+    lines = parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts))
+    split = _split_lines(content, lines, options)
+    layout = f"text, records ending at {mark!r}" if mark and mark != NONE else "text"
     if split == NONE:
-        return Records.many(list(filter(None, parts))).noting(f"{layout}, a symbol per line")
-    if mark:
-        joint = "" if split == CHARS else split
-        lines = [joint.join(line.removesuffix(joint) for line in part) for part in parts if part]
-    elif split == CHARS and not options.split and len(lines) > 2 and _wrapped(lines):
-        lines, layout = ["".join(lines)], "text, one record wrapped over lines"
-    else:
-        layout = "text, a record per line"
-    return split_records(lines, split, options, layout)
+        records = Records.single(lines) if len(parts) == 1 else Records.many(parts)
+        return records.noting(f"{layout}, a symbol per line")
+    if not mark and not (guess and split == CHARS and _wrapped(lines)):
+        return split_records(lines, split, options, "text, a record per line")
+    joint = {CHARS: "", PAIRS: "-"}.get(split, split)
+    lines = [joint.join(line.removesuffix(joint) for line in part) for part in parts]
+    return split_records(lines, split, options, f"{layout}, wrapped over lines")
 
 
 def _lines(content: str, options: Options) -> list[str]:
     if " " in options.declared:
         return list(filter(None, content.split("\n")))
     lines = list(filter(None, map(str.strip, content.split("\n"))))
-    if "# " in content and "#" not in options.declared and options.split is None:
+    if "#" in content and "#" not in options.declared and options.split is None:
         lines = [line for line in lines if not line.startswith("# ")] or lines
     if '"' in content and '"' not in options.declared:
         lines = [re.sub(r'(?<![^\s,;|])"([^"]*)"(?![^\s,;|])', r"\1", line) for line in lines]
     return lines
 
 
-def _refuse_words_among_records(text: str) -> None:
-    """Words hold letters that are not codes for bases."""
-    if (word := re.search(r"\b\w{0,30}[EFIJOPQZefijopqz]\w{0,30}", text)) and _RUN.search(text):
+def _split_lines(content: str, lines: list[str], options: Options) -> str:
+    """How the lines divide. Words, whose letters are not all bases, may not stand among records."""
+    guess = options.split is None and not options.declared and not options.numeric
+    spelt = guess and re.match("([01]{5})|[ACGT]{5}", content)
+    if spelt and not content.encode().translate(None, b"01\n" if spelt[1] else b"ACGT\n"):
+        return CHARS  # as the rules below would find, but without visiting each line
+    distinct = dict.fromkeys(lines)
+    mixed = guess and all(any(map(content.__contains__, s)) for s in (_NOT_BASES, "0123456789ACGT"))
+    if mixed and _RUN.search(text := " ".join(distinct)) and (word := _WORD.search(text)):
         raise ValueError(
             f"The word {word[0]!r} stands among strings of digits or bases. Remove names and "
             "notes, or give --split if it is data."
         )
+    return choose_split(distinct, options, len(lines) == 1 or None)
 
 
 def _wrapped(lines: list[str]) -> bool:
-    """Whether the lines are one record folded at a fixed width."""
-    return len(lines[-1]) < len(lines[0]) >= 50 and len(set(map(len, lines[:-1]))) == 1
+    """Whether the lines are one record, folded at a customary width."""
+    width = len(lines[0])
+    if not (50 <= width <= 120 and len(lines[-1]) < width and set(map(len, lines[:-1])) == {width}):
+        return False
+    if width not in (60, 70, 80):
+        raise ValueError(
+            f"The lines could be records, or one record wrapped at {width} characters. Give "
+            "--split chars for a record on each line, or --record-separator none for one record."
+        )
+    return True
 
 
 def read_json(content: str, suffix: str) -> Records | None:
@@ -85,26 +100,24 @@ def read_json(content: str, suffix: str) -> Records | None:
     return (records.as_column_vector() if nested else records).replace(exact=strings)
 
 
-def choose_split(strings: list[str], options: Options, records: bool | None = None) -> str:
-    """CHARS, PAIRS, a separator, or NONE. `records` is what the name of the column suggests."""
+def choose_split(distinct: Iterable[str], options: Options, records: bool | None) -> str:
+    """CHARS, PAIRS, a separator, or NONE. `records` says whether each string should be a record."""
     if options.split is not None:
         return _NAMED.get(options.split, options.split)
-    blanks = BLANKS.union(options.missing)
-    sample = [s for s in dict.fromkeys(strings[:HEAD]) if s not in blanks]
-    if set(sample) <= options.declared or all(len(string) == 1 for string in sample):
+    strings = [s[:WIDTH] for s in itertools.filterfalse(options.blanks.__contains__, distinct)]
+    if options.declared.issuperset(strings) or all(len(string) == 1 for string in strings):
         return NONE
-    if all(map(_PAIRS.fullmatch, sample)) and any("-" in s or s[0] == "(" for s in sample):
+    if all(map(_PAIRS.fullmatch, strings)) and any("-" in s or s[0] == "(" for s in strings):
         return PAIRS
-    sizes = itertools.accumulate(min(len(string), HEAD) for string in sample)
-    sample = [s[:HEAD] for s, size in zip(sample, sizes, strict=True) if size <= 20 * HEAD]
-    lists = [string for string in sample if not NUMBER.fullmatch(string)]
+    text = "\n".join(strings)
     if options.numeric:
-        return next((mark for mark in "\t;, " if any(mark in s for s in lists)), NONE)
-    alone = len(strings) == 1
-    if not lists and not all(map(str.isdigit, sample)) and not (alone and "." not in sample[0]):
+        lists = "".join(s for s in strings if not NUMBER.fullmatch(s))
+        return next((mark for mark in "\t;, " if mark in lists), NONE)
+    digits = not any(mark in text for mark in "-+.") if records else all(map(str.isdigit, strings))
+    if not digits and all(map(NUMBER.fullmatch, strings)):
         return NONE
-    if (split := _divide(sample, options, alone or records)) is None or (split == NONE and records):
-        raise unclear_split(sample[0])
+    if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
+        raise unclear_split(strings[0])
     return split
 
 
@@ -113,41 +126,40 @@ def unclear_split(string: str) -> ValueError:
     return ValueError(f"{string[:30]!r} could be one symbol, or divide in several ways. {cure}")
 
 
-def _divide(sample: list[str], options: Options, records: bool | None) -> str | None:
+def _divide(strings: list[str], text: str, options: Options, records: bool | None) -> str | None:
     """The separator that stands between symbols, else CHARS or NONE. None if that is unclear."""
     doubt, declared = False, options.declared
-    for mark in _MARKS:
-        lists = [pieces(s, mark) for s in sample if mark in s.strip()[1:] and s not in declared]
-        lists = [[piece.strip() for piece in parts if piece.strip()] for parts in lists]
-        tokens = set(itertools.chain.from_iterable(lists))
-        if not tokens or mark in declared or (declared and not tokens & declared):
+    for mark in (mark for mark in _MARKS if mark in text and mark not in declared):
+        lists = [s for s in strings if mark in s[1:] and s not in declared]
+        tokens = set(map(str.strip, set(mark.join(lists).split(mark)))) - {""}
+        if not tokens or (declared and not tokens & declared):
             continue
         signs = mark == "-" and not any(map(str.isalnum, "".join(tokens)))  # as in +--+
         if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
-        spaced = mark in _MARKS[:4] and any(f" {mark} " in string for string in sample)
-        most = max(map(len, lists))
-        likely = most > 1 and mark not in "-:" if records else most > 3 and mark in "\t;,|"
-        if declared or spaced or likely or are_lists(sample, mark):
+        spaced = mark in _MARKS[:4] and f" {mark} " in text
+        marks = (s.strip(mark).count(mark) for s in lists)
+        likely = mark not in "-:" and any(marks) if records else mark in "\t;,|" and max(marks) > 2
+        if declared or spaced or likely or are_lists(lists, mark):
             return None if not declared and _is_prose(lists, tokens, mark) else mark
-        places = {pair for parts in lists for pair in enumerate(parts)}
-        doubt |= len(places) > len(tokens) or mark in "\t;,|" or most > 4
+        places = {pair for s in lists for pair in enumerate(filter(None, pieces(s, mark)))}
+        doubt |= len(places) > len(tokens) or mark in "\t;,|" or any(i > 3 for i, _ in places)
     if declared and options.alphabet and not options.alphabet.separator:
-        return CHARS if records or are_spelt(sample, options.alphabet) else NONE
-    spelt = False if declared else are_spelt(["".join(s.split()) for s in sample])
-    if any(" " in s and not are_spelt(s.split()) for s in sample[:99]) or doubt:
+        return CHARS if records or are_spelt(strings, options.alphabet) else NONE
+    if doubt or (" " in text and any(" " in s and not are_spelt(s.split()) for s in strings)):
         return None if doubt and records is not False else NONE
-    if spelt or (records and (spelt is None or len(sample) == 1)):
+    spelt = False if declared else are_spelt([s.replace(" ", "") for s in strings])
+    if spelt or (records and (spelt is None or len(strings) == 1)):
         return CHARS
     return None if spelt is None and records is not False else NONE
 
 
-def _is_prose(lists: list[list[str]], tokens: set[str], mark: str) -> bool:
+def _is_prose(lists: list[str], tokens: set[str], mark: str) -> bool:
     """Whether the pieces are punctuated, lists themselves, or many words that never stutter."""
     if mark != " ":
         return are_lists(tokens, " ") or any(len(token.split()) > 6 for token in tokens)
     words = [token for token in tokens if token.isalpha() and len(token) > 1]
-    stutters = any(a == b for parts in lists for a, b in itertools.pairwise(parts))
+    stutters = any(a == b for string in lists for a, b in itertools.pairwise(string.split()))
     punctuated = any(re.search(r"\w[,;|]|^[^\W\d]{2,}[.!?]$", token) for token in tokens)
     return punctuated or (len(words) > 12 and (not stutters or {"the", "of"} <= tokens))
 
@@ -155,11 +167,13 @@ def _is_prose(lists: list[list[str]], tokens: set[str], mark: str) -> bool:
 def split_records(strings: list[str], split: str, options: Options, layout: str) -> Records:
     """A record for each string."""
     if split == CHARS:
-        if options.split is None and " " not in options.declared:
-            strings = ["".join(string.split()) for string in strings]
         if not all(map(str.isascii, strings)) and not options.declared:
             strings = list(map(canonical, strings))
-        return Records.many(strings).noting(f"{layout}, as characters")
+        records = Records.many(strings)
+        spaced = any(map(str.isspace, records.labels.values.values()))
+        if spaced and options.split is None and " " not in options.declared:
+            records = Records.many(["".join(string.split()) for string in strings])
+        return records.noting(f"{layout}, as characters")
     if split != PAIRS:
         check_limit("\n".join(strings).count(split), "separated symbols")
         return Records.split(strings, split).noting(f"{layout}, split at {split!r}")
