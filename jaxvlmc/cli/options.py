@@ -100,7 +100,7 @@ def make_sources(
     zero: str | None,
     contaminant: Path | None,
     burst_length: float | None = None,
-) -> list[VLMC | Contaminated]:
+) -> list[Any]:
     """The model, a source or its file, under each level of `--noise`."""
     chain = load_chain(model) if isinstance(model, Path) else model
     if noise is None:
@@ -123,7 +123,7 @@ def make_source(
     zero: str | None,
     contaminant: Path | None,
     burst_length: float | None = None,
-) -> VLMC | Contaminated:
+) -> Any:
     """The model under the one level of `--noise`."""
     source, *others = make_sources(model, noise, zero, contaminant, burst_length)
     if others:

@@ -1,7 +1,5 @@
 """Carry out a layout: from the rows of a table to records."""
 
-from typing import Any
-
 import numpy as np
 
 from jaxvlmc.data.covariates import Cells, split_kind
@@ -20,9 +18,8 @@ def table_records(table: Table, options: Options) -> Records:
     layout = decide(table, options, tuple(kept.values()))
     records = (_long if layout.long else _record_per_row)(table, layout, options)
     if kept:
-        rows: Any = (
-            records.rows if layout.long else np.arange(len(table.codes)).repeat(records.lengths)
-        )
+        if (rows := records.rows) is None:
+            rows = np.arange(len(table.codes)).repeat(records.lengths)
         cells = {name: table.coded(table.codes[rows, j] * (rows >= 0)) for name, j in kept.items()}
         records = records.replace(covariates=Cells(cells, options))
     weights = f"weights from {table.listed(layout.weight)}" if layout.weight else ""

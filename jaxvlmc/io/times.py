@@ -41,9 +41,7 @@ def order_rows(
         for j in layout.time:
             unit = role if (role := role_of(table.names[j])) in UNITS else None
             values, index = table.distinct(j)
-            found = [
-                {k: v[index] for k, v in p.items()} for p in parse_times(values, unit, options)
-            ]
+            found = [{k: v[index] for k, v in p.items()} for p in parse(values, unit, options)]
             readings = [_merged(parts, more) for parts in readings for more in found]
         others = [name for j, name in enumerate(table.names) if j not in layout.time]
         trusted = options.time is not None and not any(role_of(name) in UNITS for name in others)
@@ -64,7 +62,7 @@ def _merged(parts: _Parts, more: _Parts) -> _Parts:
     return parts | {unit + " " * len(parts) * (unit in parts): key for unit, key in more.items()}
 
 
-def parse_times(values: list[str], unit: str | None, options: Options) -> list[_Parts]:
+def parse(values: list[str], unit: str | None, options: Options) -> list[_Parts]:
     """Each reading of a column's values, as numbers under the name of their unit."""
     if not BLANKS.isdisjoint(values):
         raise ValueError("A row has no time.")

@@ -74,7 +74,7 @@ class Candidates:
             np.arange(len(self.free)) <= len(self.centre) * np.asarray(lags)[..., None]
         )
 
-    def parameters(self, lags: Any) -> np.ndarray:
+    def parameters(self, lags: Any) -> Any:
         return (self.nodes.num_symbols - 1) * self.used(lags).sum(axis=-1)
 
     def problems(self, owner: np.ndarray, nodes: np.ndarray, lags: np.ndarray) -> newton.Problems:

@@ -9,13 +9,13 @@ import numpy as np
 
 from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.covariates import ISO_DATE, Cells, Covariate, split_kind
+from jaxvlmc.io import times
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.heading import find_heading
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.sequences import decode, read_bytes
 from jaxvlmc.io.tables import Table
-from jaxvlmc.io.times import parse_times
 
 _DATE = re.compile(r"\w{1,9}([-/. ])\w{1,9},?\1[0-9]{1,4}([ T].*)?|[A-Za-z]{3}-[0-9]{2,4}")
 
@@ -63,7 +63,7 @@ def _typed(name: str, kind: str | None, cells: Coded, options: Options) -> np.nd
 def _dates(name: str, cells: Coded, texts: list[str], options: Options) -> np.ndarray:
     """Of two readings, with the day or the month first, the one that runs back less often."""
     try:
-        readings = [each["moment"] for each in parse_times(texts, "date", options)]
+        readings = [each["moment"] for each in times.parse(texts, "date", options)]
     except (KeyError, ValueError):
         raise ValueError(
             f"The covariate {name!r} must hold dates such as 2024-12-31, but not all do. For "

@@ -109,8 +109,9 @@ def _check_order(data: Any, dataset: Dataset, covariates: Any) -> None:
             "To keep covariates in line with the rows of a table, name them as it is read: "
             "jaxvlmc.io.read_sequences(path, covariates=[...]). Then pass that data set alone."
         )
-    if hasattr(data, "iloc") and hasattr(covariates, "iloc"):
-        own, other = data.index, covariates.index
+    indexes: list[Any] = [each.index for each in (data, covariates) if hasattr(each, "iloc")]
+    if len(indexes) == 2:
+        own, other = indexes
         if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
             raise ValueError(
                 "The data and the covariates have the same index in different orders. Put them "
