@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
+from jaxvlmc.data.dataset import Dataset
+from jaxvlmc.fitting.bootstrap import resampler
 from jaxvlmc.studies.trial import Trial
 from tests.examples import BINARY_Y, COMB3, TERNARY, random_chain
+from tests.oracles.loops import steps
 
 KEYS = jax.random.split(jax.random.key(0), 4)
 NOISY = jv.Contaminated(COMB3, jv.ZeroInflation(0.05))
@@ -27,6 +30,10 @@ def lowered(fn, batch):
     return text
 
 
+def steps_in_turn(fn, argument, **options):
+    return steps(jax.make_jaxpr(lambda x: fn(x))(argument).jaxpr, **options)
+
+
 def scatter_types(text):
     return set(re.findall(r'"stablehlo.scatter".*?\}\) : \(tensor<(?:\d+x)*(\w+)>', text, re.S))
 
@@ -42,9 +49,37 @@ def scatter_types(text):
 )
 def test_a_study_runs_in_segments_and_scatters_only_integers(source):
     rules = [jv.BIC(), jv.Threshold(0.1), jv.KLPruning(), jv.Bayes()]
-    trial = Trial.prepare(source, rules, [10**8], 4, None, len(KEYS))
-    assert 10**8 / (trial.plan.tile * trial.plan.block_size) < 25
-    assert scatter_types(lowered(trial.__call__, KEYS)) == {"i32"}
+    trial = Trial.prepare(source, rules, [10**8], 4, None, len(KEYS), {})
+    assert 10**8 / (trial.sizes.plan.tile * trial.sizes.plan.block_size) < 200
+    assert scatter_types(lowered(trial.__call__, KEYS[None])) == {"i32"}
+
+
+@pytest.mark.parametrize("replicates", [4096, 4097, 10**5])
+def test_a_study_is_wide_and_takes_few_steps_for_any_number_of_replicates(replicates):
+    trial = Trial.prepare(NOISY, [jv.BIC()], [10**5], 6, None, replicates, {})
+    plan, width = trial.sizes.plan, trial.sizes.width
+    assert width * plan.segments >= 2**17
+    # The loops over tiles and over passes have no fixed count, so this is one turn of each.
+    turn = steps_in_turn(trial.__call__, jax.random.split(KEYS[0], width), unknown=1)
+    turns = -(-replicates // width) * -(-(10**5) // (plan.tile * plan.block_size))
+    assert turn * turns / replicates < 0.25
+
+
+def test_a_bootstrap_has_no_step_for_each_symbol():
+    resample = resampler(COMB3, Dataset.of(np.arange(10**5) % 2))
+    assert steps_in_turn(resample.__call__, KEYS[0], unknown=2) < 500
+
+
+def test_ctw_has_no_step_for_each_symbol():
+    ctw, x = jv.CTW(2, 24), jnp.zeros(10**5, jnp.int32)
+    assert steps_in_turn(ctw.predict_proba, x) < 100
+
+
+def test_deep_counts_have_no_step_for_each_symbol():
+    def estimate(z):
+        return jv.estimate(jv.count(z, 4, 10), jv.BIC()).mask
+
+    assert steps_in_turn(estimate, jnp.zeros(10**5, jnp.int32)) < 50
 
 
 def test_sampling_counting_and_scoring():

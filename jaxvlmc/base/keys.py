@@ -1,12 +1,15 @@
-"""The kinds of JAX key."""
+"""The kinds of JAX key, and the generator of the default kind."""
 
 from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 
 THREEFRY = "threefry2x32"
+
+_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
 
 def generator(key: jax.Array) -> str:
@@ -28,3 +31,27 @@ def one_key_at_a_time(fn: Callable[[jax.Array], Any], key: jax.Array) -> Callabl
         return call(arrays, argument)
 
     return looped
+
+
+def fold_in_each(key: jax.Array, numbers: jax.Array) -> jax.Array:
+    """`jax.random.fold_in(key, number)` for each number, in a form that is quick to compile."""
+    if generator(key) != THREEFRY:
+        return jax.lax.map(lambda number: jax.random.fold_in(key, number), numbers)
+    words = jnp.stack(threefry(jax.random.key_data(key), jnp.uint32(0), numbers.astype("u4")), 1)
+    is_raw = not jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
+    return words if is_raw else jax.random.wrap_key_data(words, impl=THREEFRY)
+
+
+def threefry(seed: jax.Array, counter: jax.Array, stream: Any) -> tuple[jax.Array, jax.Array]:
+    """Threefry-2x32 with 20 rounds, the generator behind `jax.random`.
+
+    JAX runs the rounds as a loop on CPU. Written out, they fuse into one vectorised pass.
+    """
+    keys = (seed[0], seed[1], seed[0] ^ seed[1] ^ 0x1BD11BDA)
+    x, y = counter + keys[0], keys[1] + stream
+    for group in range(1, 6):
+        for rotation in _ROTATIONS[(group - 1) % 2]:
+            x = x + y
+            y = ((y << rotation) | (y >> (32 - rotation))) ^ x
+        x, y = x + keys[group % 3], y + (keys[(group + 1) % 3] + group)
+    return x, y

@@ -17,7 +17,7 @@ from jax.sharding import AxisType, Mesh, PartitionSpec
 from jaxvlmc.base import hosts
 from jaxvlmc.base.checks import as_size, check_key
 from jaxvlmc.base.cluster import on_termination
-from jaxvlmc.base.keys import generator, one_key_at_a_time
+from jaxvlmc.base.keys import fold_in_each, generator, one_key_at_a_time
 from jaxvlmc.base.progress import progress_bar
 
 MAX_REPLICATES = 2**31 - 2**24
@@ -97,14 +97,13 @@ class Batching(NamedTuple):
     Attributes:
         room: The most calls in a chunk. Fewer compile nothing new.
         calls: How many to make.
-        any_key: A promise that the function draws through `one_key_at_a_time`, so that the rest
-            of it can be batched.
+        takes_batch: Whether the function takes all the keys of a call, and needs no `vmap`.
     """
 
     width: int
     room: int
     calls: int
-    any_key: bool = False
+    takes_batch: bool = False
 
     def split(self, numbers: range) -> list[range]:
         """Spans of whole calls, sized to keep every thread busy."""
@@ -130,8 +129,8 @@ def run_chunks(
         share = math.ceil(max(map(len, spans)) / len(devices))
         calls = math.ceil(share / width)
         width = Batching(math.ceil(share / calls), calls, calls)
-    layout = _Layout(width.room, width.width, devices, generator(key), width.any_key)
-    fn = jax.tree.map(lambda leaf: jnp.asarray(leaf) if eqx.is_array(leaf) else leaf, fn)
+    layout = _Layout(width.room, width.width, devices, generator(key), width.takes_batch)
+    fn = jax.tree.map(lambda leaf: jax.device_put(leaf) if eqx.is_array(leaf) else leaf, fn)
     # Compiled here, because JAX's settings are local to the caller's thread.
     compiled, x64 = _compile(fn, key, layout), jax.config.read("jax_enable_x64")
 
@@ -158,7 +157,7 @@ class _Layout:
     devices: tuple[Any, ...]
     generator: str
     """That of a raw key is a setting, which JAX's caches do not tell apart."""
-    any_key: bool = False
+    takes_batch: bool = False
 
 
 def _compile(fn: Any, key: jax.Array, layout: _Layout) -> Any:
@@ -168,9 +167,8 @@ def _compile(fn: Any, key: jax.Array, layout: _Layout) -> Any:
 @eqx.filter_jit(compiler_options=_COMPILER_OPTIONS)  # pyright: ignore[reportCallIssue]
 def _run_chunk(fn: Any, key: jax.Array, work: Any, layout: _Layout) -> Any:
     """Axes for the device, the call and the lane. `work` is the first replicate and the calls."""
-    fold = one_key_at_a_time(lambda number: jax.random.fold_in(key, number), key)
-    draw = fn if layout.any_key else one_key_at_a_time(fn, key)
-    batch = jax.jit(jax.vmap(lambda number: draw(fold(number))))
+    draw = fn if layout.takes_batch else jax.vmap(one_key_at_a_time(fn, key))
+    batch = jax.jit(lambda numbers: draw(fold_in_each(key, numbers)))
     lanes = jnp.arange(layout.width, dtype=jnp.int32)
 
     def run(device: jax.Array) -> Any:

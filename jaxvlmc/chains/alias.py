@@ -1,13 +1,24 @@
 """Walker's alias method: one look-up draws from any of many finite laws."""
 
+from typing import Any
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Bool, Float, UInt32
 
+from jaxvlmc.base.branch import compiled_if_traced
+from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.base.scan import scan
 from jaxvlmc.chains.streams import Draw
+from jaxvlmc.machines.machine import usual_size
+
+MAX_FAST_SLOTS = 2**18
+"""Larger tables take longer to build than longer blocks save."""
+
+_NOTHING = 2.0**-80  # far below the resolution; NumPy and XLA differ on the smallest numbers
 
 
 class AliasTable(eqx.Module):
@@ -15,20 +26,21 @@ class AliasTable(eqx.Module):
 
     thresholds: UInt32[jax.Array, " slots"]
     outcomes: UInt32[jax.Array, " 2*slots"]
-    valid: Bool[jax.Array, ""]
+    valid: Bool[AnyArray, "*batch"]
     """Whether it was built from laws. Under a trace, nothing else can tell."""
     buckets: int = eqx.field(static=True)
 
     @classmethod
     def build(
-        cls, probs: Float[jax.Array, "laws buckets"], outcomes: UInt32[jax.Array, "laws buckets"]
+        cls, probs: Float[AnyArray, "laws buckets"], outcomes: UInt32[AnyArray, "laws buckets"]
     ) -> "AliasTable":
         """Law i gives `outcomes[i, j]` with probability `probs[i, j]`. Rows are 2^k long."""
-        # Without the barrier, XLA would interpret the whole build if `jit` closed over the laws.
-        probs, outcomes = lax.optimization_barrier((lax.stop_gradient(probs), outcomes))
-        thresholds, pairs = jax.vmap(_fill_buckets)(probs, outcomes)
-        valid = (probs >= 0).all() & (abs(probs.sum(axis=1) - 1) < 1e-3).all()
-        return cls(thresholds.ravel(), pairs.ravel(), valid, probs.shape[1])
+        if not is_traced(probs, outcomes):
+            rows = ((0, usual_rows(*probs.shape) - len(probs)), (0, 0))
+            probs, outcomes = (np.pad(each, rows, "edge") for each in (probs, outcomes))
+        masses, valid = _sorted_masses(probs, outcomes)
+        thresholds, pairs = _fill_rows(*masses)
+        return cls(thresholds, pairs, valid, probs.shape[1])
 
     def draw(self, offset: jax.Array | int, draw: Draw) -> jax.Array:
         """An outcome of law number `offset / buckets`."""
@@ -36,19 +48,56 @@ class AliasTable(eqx.Module):
         return _take(self.outcomes, 2 * slot + (draw.level >= _take(self.thresholds, slot)))
 
 
+def usual_rows(rows: int, buckets: int) -> int:
+    """A number of laws, rounded up while that is cheap, so that small tables compile once."""
+    return usual_size(rows) if usual_size(rows) * buckets <= MAX_FAST_SLOTS else rows
+
+
+def as_floats(probs: Any) -> AnyArray:
+    """In the precision in use, so that a table is the same whether or not it is traced."""
+    return probs if is_traced(probs) else np.asarray(probs, jnp.result_type(float))
+
+
 def _take(table: jax.Array, index: jax.Array) -> jax.Array:
     return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def _fill_buckets(probs: jax.Array, outcomes: jax.Array) -> tuple[jax.Array, jax.Array]:
+@compiled_if_traced
+def _sorted_masses(probs: Any, outcomes: Any) -> tuple[tuple[Any, ...], Any]:
+    """The arguments of `_fill_buckets` for each row, and whether all rows are laws."""
+    xp: Any = jnp if is_traced(probs, outcomes) else np
+    probs, size = lax.stop_gradient(probs) if xp is jnp else as_floats(probs), probs.shape[1]
+    valid = xp.asarray((probs >= 0).all() & (abs(probs.sum(axis=1) - 1) < 1e-3).all())
+    probs = xp.where((probs > _NOTHING) & (probs < 2), probs, 0)
+    order = xp.argsort(probs, axis=1, stable=True)
+    probs, outcomes = (xp.take_along_axis(each, order, axis=1) for each in (probs, outcomes))
+    whole = xp.floor(probs * size)
+    fraction = xp.round((probs * size - whole) * 2.0**32)
+    carry = fraction >= 2.0**32
+    whole, fraction = whole.astype("i4") + carry, xp.where(carry, 0, fraction).astype("u4")
+    # The heaviest outcome takes what the others leave, and with it the rounding of `probs`.
+    low, high = (fraction[:, :-1] & 0xFFFF).sum(axis=1, dtype="u4"), fraction[:, :-1] >> 16
+    high = high.sum(axis=1, dtype="u4") + (low >> 16)
+    used = (high << 16) | (low & 0xFFFF)
+    left = size - whole[:, :-1].sum(axis=1, dtype="i4") - (high >> 16).astype("i4") - (used > 0)
+    return (whole, fraction, outcomes, left, -used), valid
+
+
+@jax.jit
+def _fill_rows(*masses: jax.Array) -> tuple[jax.Array, ...]:
+    # Without the barrier, XLA would interpret all this if `jit` closed over the laws.
+    thresholds, pairs = jax.vmap(_fill_buckets)(*lax.optimization_barrier(masses))
+    return thresholds.ravel(), pairs.ravel()
+
+
+def _fill_buckets(
+    whole: jax.Array, fraction: jax.Array, outcomes: jax.Array, *heaviest: jax.Array
+) -> tuple[jax.Array, jax.Array]:
     """Fill one bucket a step: the lightest outcome left, topped up by the heaviest.
 
     Masses are fixed-point numbers of buckets, a whole part and a 32-bit fraction. The arithmetic
     is exact, so an outcome of mass 0 gets threshold 0 and never tops up another.
     """
-    size = len(probs)
-    probs, outcomes = lax.sort((probs, outcomes), num_keys=1)
-    whole, fraction = _fixed_point(probs * size)
 
     def fill(carry: tuple[jax.Array, ...], _: jax.Array) -> tuple[tuple[jax.Array, ...], tuple]:
         light, heavy, left_whole, left_fraction = carry
@@ -62,17 +111,5 @@ def _fill_buckets(probs: jax.Array, outcomes: jax.Array) -> tuple[jax.Array, jax
         pair = jnp.where(full, light, pair)
         return (light + ~spent, heavy, left_whole + full, total), (threshold, outcomes[pair])
 
-    # The heaviest outcome takes what the others leave, and with it the rounding of `probs`.
-    low, high = (fraction[:-1] & 0xFFFF).sum(dtype=jnp.uint32), fraction[:-1] >> 16
-    high = high.sum(dtype=jnp.uint32) + (low >> 16)
-    used = (high << 16) | (low & 0xFFFF)
-    left = size - whole[:-1].sum(dtype=jnp.int32) - (high >> 16).astype(jnp.int32) - (used > 0)
-    start = (jnp.int32(0), jnp.int32(size - 1), left, -used)
-    return scan(fill, start, jnp.arange(size))[1]
-
-
-def _fixed_point(mass: jax.Array) -> tuple[jax.Array, jax.Array]:
-    whole = jnp.floor(mass)
-    fraction = jnp.round((mass - whole) * 2.0**32)
-    carry = fraction >= 2.0**32
-    return whole.astype(jnp.int32) + carry, jnp.where(carry, 0, fraction).astype(jnp.uint32)
+    start = (jnp.int32(0), jnp.int32(len(whole) - 1), *heaviest)
+    return scan(fill, start, jnp.arange(len(whole)))[1]

@@ -3,18 +3,21 @@
 import abc
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Float, Int, UInt32
 
+from jaxvlmc.base.branch import compiled_if_traced
 from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table, is_traced
+from jaxvlmc.base.keys import one_key_at_a_time, threefry
 from jaxvlmc.base.scan import STRETCH
-from jaxvlmc.chains.alias import AliasTable
+from jaxvlmc.chains.alias import MAX_FAST_SLOTS, AliasTable, as_floats, usual_rows
 from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_side_by_side
 from jaxvlmc.chains.streams import (
     MAX_BUCKETS,
@@ -23,17 +26,15 @@ from jaxvlmc.chains.streams import (
     as_draws,
     block_words,
     seed_words,
-    threefry,
     uniform,
 )
 from jaxvlmc.data.symbols import BREAK
-from jaxvlmc.machines.machine import Machine, usual_size
+from jaxvlmc.machines.machine import Machine
 
 SAMPLER_VERSION = 2
 """Raise this with any change to which sample a key gives. Study folders record it."""
 
 _MAX_BLOCK_BITS = 8
-_MAX_FAST_SLOTS = 2**18  # larger tables take longer to build than longer blocks save
 _MAX_BLOCKS_AT_ONCE = 2**14
 
 
@@ -56,7 +57,7 @@ def largest_block(num_states: int, num_symbols: int) -> int:
     """The block size for a machine: 8 for a small binary one, 4 for DNA."""
     bits = symbol_bits(num_symbols)
     fits = (s for s in (8, 4, 2) if bits * s <= _MAX_BLOCK_BITS)
-    return next((s for s in fits if num_states << bits * s <= _MAX_FAST_SLOTS), 1)
+    return next((s for s in fits if num_states << bits * s <= MAX_FAST_SLOTS), 1)
 
 
 class AbstractSampler(eqx.Module):
@@ -96,7 +97,7 @@ class AbstractSampler(eqx.Module):
 class MachineSampler(AbstractSampler):
     """One look-up gives the block in its low bits and the next state in its high bits."""
 
-    initial: Float[jax.Array, " states"]
+    initial: Float[AnyArray, " states"]
     table: AliasTable
     alphabet_size: int = eqx.field(static=True)
 
@@ -109,12 +110,11 @@ class MachineSampler(AbstractSampler):
             f"The sampling table of {machine.num_states:,} states",
             "Use a smaller tree or fewer symbols.",
         )
-        size = usual_size(machine.num_states)
-        if not is_traced(machine) and size << bits <= _MAX_FAST_SLOTS:
-            machine = machine.padded(size)
-        initial = jnp.asarray(machine.initial)
-        table = _block_table(initial, machine.next_state, machine.probs, block_size)
-        return cls(initial, table, machine.num_symbols)
+        if not is_traced(machine):
+            machine = machine.padded(usual_rows(machine.num_states, 2**bits))
+        initial, probs = as_floats(machine.initial), as_floats(machine.probs)
+        laws = _block_laws(initial, machine.next_state, probs, block_size)
+        return cls(initial, AliasTable.build(*laws), machine.num_symbols)
 
     @property
     def num_symbols(self) -> int:
@@ -137,20 +137,53 @@ class MachineSampler(AbstractSampler):
         return outcome, outcome & last
 
 
-@functools.partial(jax.jit, static_argnums=3)
-def _block_table(
-    initial: jax.Array, next_state: jax.Array, probs: jax.Array, block_size: int
-) -> AliasTable:
-    states, num_symbols = probs.shape
-    padding = ((0, 0), (0, 2 ** symbol_bits(num_symbols) - num_symbols))
-    next_state, probs = jnp.pad(next_state, padding), jnp.pad(probs, padding)
+class Lanes(AbstractSampler):
+    """A batch of samples, drawn side by side. With the lanes on the last axis, none is transposed.
+
+    Attributes:
+        sampler: One for all lanes; or if `axis` is 0, a stack with one for each.
+    """
+
+    sampler: AbstractSampler
+    axis: int | None = eqx.field(static=True)
+
+    @property
+    def num_symbols(self) -> int:
+        return self.sampler.num_symbols
+
+    @property
+    def num_draws(self) -> int:
+        return self.sampler.num_draws
+
+    def init(self, key: jax.Array) -> tuple[jax.Array, Any]:
+        """For a batch of keys, the result of `start`."""
+
+        def begin(sampler: AbstractSampler, key: jax.Array) -> tuple[jax.Array, Any]:
+            return one_key_at_a_time(lambda key: start(sampler, key), key)(key)
+
+        seeds, states = self._each(begin, key)
+        return seeds.T, states
+
+    def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
+        return self._each(lambda sampler, *lane: sampler.step(*lane), state, draws)
+
+    def _each(self, fn: Callable[..., Any], *lanes: Any) -> Any:
+        axes = (None if self.axis is None else eqx.if_array(0), *(0 for _ in lanes))
+        return eqx.filter_vmap(fn, in_axes=axes)(self.sampler, *lanes)
+
+
+@compiled_if_traced
+def _block_laws(initial: Any, next_state: Any, probs: Any, block_size: int) -> tuple[Any, Any]:
+    """For each state, the law of a block, and each block with the state after it."""
+    xp, (states, m) = jnp if is_traced(initial, next_state, probs) else np, probs.shape
+    padding = ((0, 0), (0, 2 ** symbol_bits(m) - m))
+    next_state, probs = xp.pad(next_state, padding), xp.pad(probs, padding)
     ends, law = next_state, probs
     for _ in range(block_size - 1):
         law = (law[:, :, None] * probs[ends]).reshape(states, -1)
         ends = next_state[ends].reshape(states, -1)
-    outcomes = ends * law.shape[1] + jnp.arange(law.shape[1])
-    law = jnp.where(jnp.isnan(initial).any(), jnp.nan, law)
-    return AliasTable.build(law, outcomes.astype(jnp.uint32))
+    outcomes = ends * law.shape[1] + xp.arange(law.shape[1])
+    return xp.where(xp.isnan(initial).any(), np.nan, law), outcomes.astype(np.uint32)
 
 
 def start(sampler: AbstractSampler, key: jax.Array) -> tuple[jax.Array, Any]:
@@ -165,12 +198,13 @@ def draw_blocks(
     first: jax.Array,
     count: int,
     segments: int = 1,
-) -> tuple[Any, UInt32[jax.Array, " count"]]:
+) -> tuple[Any, UInt32[jax.Array, "count *lanes"]]:
     """Blocks `first` to `first + count - 1`, and the state after them.
 
     `segments`, which must divide `count`, are drawn side by side. They change no block.
     """
     numbers = first.astype(jnp.uint32) + jnp.arange(count, dtype=jnp.uint32)
+    numbers = numbers.reshape(count, *(1 for _ in seed.shape[1:]))
 
     def step(state: Any, words: list[jax.Array]) -> tuple[Any, jax.Array]:
         return sampler.step(state, as_draws(words))

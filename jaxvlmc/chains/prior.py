@@ -18,9 +18,10 @@ from jaxvlmc.base.checks import (
     is_traced,
 )
 from jaxvlmc.base.flags import running_count
+from jaxvlmc.base.keys import threefry
 from jaxvlmc.base.scan import repeat
 from jaxvlmc.chains.array_chain import ArrayChain
-from jaxvlmc.chains.streams import PRIOR_STREAMS, seed_words, threefry, uniform
+from jaxvlmc.chains.streams import PRIOR_STREAMS, seed_words, uniform
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
 from jaxvlmc.trees.arrays import ArrayTree, capacity_for, most_splits
 from jaxvlmc.trees.nodes import MAX_DEPTH

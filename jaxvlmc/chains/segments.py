@@ -45,7 +45,7 @@ def scan_in_segments(
     predecessor ended, until no start changes. Each pass settles at least one more segment, so the
     result is exact. One pass usually settles all, and only the test after it waits for the host.
     """
-    xs = jax.tree.map(lambda x: x.reshape(segments, -1), xs)
+    xs = jax.tree.map(lambda x: x.reshape(segments, -1, *x.shape[1:]), xs)
     state = jax.tree.map(jnp.asarray, state)
     run = jax.vmap(functools.partial(lax.scan, step))
 
@@ -64,4 +64,4 @@ def scan_in_segments(
     ys = jnp.zeros_like(jax.eval_shape(run, guess, xs)[1])
     start = (guess, state, ys, jnp.int32(0), jnp.array(True))
     _, state, ys, passes, _ = lax.while_loop(lambda carry: carry[-1], sweep, start)
-    return state, ys.ravel(), passes
+    return state, lax.collapse(ys, 0, 2), passes

@@ -1,6 +1,6 @@
 """Random words addressed by key, stream and block, so that any stretch can be drawn alone."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,14 +8,12 @@ import numpy as np
 from jax import lax
 from jaxtyping import UInt32
 
-from jaxvlmc.base.keys import THREEFRY, generator
+from jaxvlmc.base.keys import THREEFRY, generator, threefry
 
 MAX_BUCKETS = 2**16
 
 # `jax.random` counts up from 0 with the same key, and so never meets these.
 BLOCK_STREAMS, START_STREAM, PRIOR_STREAMS = (np.uint32(2**31 + k * 2**24) for k in range(3))
-
-_ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
 
 class Draw(NamedTuple):
@@ -40,7 +38,7 @@ def uniform(words: jax.Array) -> jax.Array:
 
 
 def block_words(
-    seed: UInt32[jax.Array, " 2"], blocks: UInt32[jax.Array, " blocks"], num_draws: int
+    seed: UInt32[jax.Array, "2 ..."], blocks: UInt32[jax.Array, "..."], num_draws: int
 ) -> list[jax.Array]:
     """For each draw, the two words of each numbered block, as the bits of one complex64.
 
@@ -54,18 +52,3 @@ def block_words(
 def as_draws(words: list[jax.Array]) -> list[Draw]:
     """Unpack the result of `block_words`."""
     return [Draw(pair.real.view(jnp.uint32), pair.imag.view(jnp.uint32)) for pair in words]
-
-
-def threefry(seed: jax.Array, counter: jax.Array, stream: Any) -> tuple[jax.Array, jax.Array]:
-    """Threefry-2x32 with 20 rounds, the generator behind `jax.random`.
-
-    JAX runs the rounds as a loop on CPU. Written out, they fuse into one vectorised pass.
-    """
-    keys = (seed[0], seed[1], seed[0] ^ seed[1] ^ 0x1BD11BDA)
-    x, y = counter + keys[0], keys[1] + stream
-    for group in range(1, 6):
-        for rotation in _ROTATIONS[(group - 1) % 2]:
-            x = x + y
-            y = ((y << rotation) | (y >> (32 - rotation))) ^ x
-        x, y = x + keys[group % 3], y + (keys[(group + 1) % 3] + group)
-    return x, y

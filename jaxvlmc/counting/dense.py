@@ -16,6 +16,7 @@ from jaxvlmc.base.checks import (
     check_table,
     is_traced,
 )
+from jaxvlmc.counting.gains import FEW_NODES, column_gains
 from jaxvlmc.counting.levels import AbstractCounts, as_weight, check_addable
 from jaxvlmc.counting.numbering import DenseNodes, level_starts, node_words, word_code
 from jaxvlmc.trees.nodes import MAX_DEPTH, Word
@@ -94,6 +95,21 @@ class Counts(eqx.Module, AbstractCounts):
     def to_cells(self, depth: int, values: AnyArray) -> AnyArray:
         return values[..., None]
 
+    def gains(self, depth: int) -> AnyArray:
+        if self.xp is np or self.holes:
+            return super().gains(depth)
+        # With the nodes on the last axis, every operation is vectorised.
+        m = self.num_symbols
+        small = [k for k in range(1, self.max_depth + 1) if m**k <= FEW_NODES]
+        if depth not in small:
+            table, parents = (self.ragged[depth - k].T for k in (0, 1))
+            return column_gains(jnp.reshape(table, (m, m, -1)), jnp.expand_dims(parents, 1)).ravel()
+        # XLA finds that the small levels all ask for the same thing, and compiles it once.
+        starts = level_starts(m, len(small) + 1)
+        return _gains_of_levels(self.ragged[: len(small) + 1])[
+            :, starts[depth - 1] : starts[depth]
+        ].ravel()
+
     def positions(self) -> AnyArray:
         return self.xp.stack([level.sum() for level in self.ragged])
 
@@ -125,6 +141,15 @@ class Counts(eqx.Module, AbstractCounts):
 
     def rows(self, depth: int, nodes: np.ndarray) -> np.ndarray:
         return np.asarray(self.ragged[depth])[nodes]
+
+
+@jax.jit
+def _gains_of_levels(levels: Sequence[AnyArray]) -> jax.Array:
+    """A row for each oldest symbol, and a column for each parent."""
+    m = levels[0].shape[1]
+    children = jnp.concatenate([level.reshape(m, -1, m) for level in levels[1:]], axis=1)
+    parents = jnp.concatenate(levels[:-1]).T[:, None]
+    return column_gains(children.transpose(2, 0, 1), parents)
 
 
 def _widened(level: AnyArray, other: AnyArray) -> AnyArray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.base.flags import first_true
+from jaxvlmc.counting.gains import add_rows, column_gains
 from jaxvlmc.counting.growth import Sample, Slots, grow_tables
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.trees.nodes import Word
@@ -23,12 +24,14 @@ class GrownCounts(eqx.Module, AbstractCounts):
         tables: For each level, a row for each next symbol and a column for each node.
         slots: For each of the last levels, which nodes above it have a slot. In the levels
             before those, all have.
+        deep_gains: The `gains` of those last levels, found only where they have nodes.
         sample: What was counted.
         aligned: Whether only the positions whose past reaches `max_depth` were counted.
     """
 
     tables: tuple[AnyArray, ...]
     slots: tuple[Slots, ...]
+    deep_gains: tuple[AnyArray, ...]
     sample: Sample
     aligned: bool = eqx.field(static=True)
     holes: bool = eqx.field(default=False, static=True, repr=False)
@@ -78,10 +81,15 @@ class GrownCounts(eqx.Module, AbstractCounts):
         return list(grow_tables(early, width, self.slots)[0])
 
     def sum_cells(self, depth: int, values: AnyArray) -> AnyArray:
-        return values.sum(axis=0, dtype=values.dtype)
+        return add_rows(values)
 
     def to_cells(self, depth: int, values: AnyArray) -> AnyArray:
         return values
+
+    def gains(self, depth: int) -> AnyArray:
+        if self._slots(depth) is not None:
+            return self.deep_gains[depth - len(self.tables)]
+        return column_gains(jnp.asarray(self.tables[depth]), jnp.asarray(self.parent_cells(depth)))
 
     def positions(self) -> AnyArray:
         reaches, weights = self.sample.reaches(), self.sample.all_weights()
@@ -90,7 +98,7 @@ class GrownCounts(eqx.Module, AbstractCounts):
 
     def sum_children(self, depth: int, values: AnyArray) -> AnyArray:
         families = values.reshape(*values.shape[:-1], -1, self.num_symbols)
-        return self._to_parents(depth, families.sum(axis=-1, dtype=values.dtype), 0)
+        return self._to_parents(depth, add_rows(self.xp.moveaxis(families, -1, 0)), 0)
 
     def max_children(self, depth: int, values: AnyArray, absent: float) -> AnyArray:
         return self._to_parents(depth, values.reshape(-1, self.num_symbols).max(axis=1), absent)
@@ -148,5 +156,8 @@ class GrownCounts(eqx.Module, AbstractCounts):
         """From a value for each slot, one for each node above."""
         if (slots := self._slots(depth)) is None:
             return values
-        taken = self.xp.take_along_axis(values, self.xp.maximum(slots.of_node, 0), axis=-1)
-        return self.xp.where(slots.of_node < 0, absent, taken)
+        if values.ndim > 1 or self.xp is np:
+            taken = self.xp.take_along_axis(values, self.xp.maximum(slots.of_node, 0), axis=-1)
+            return self.xp.where(slots.of_node < 0, absent, taken)
+        above = jnp.full(slots.of_node.shape, absent, values.dtype)
+        return above.at[slots.owner].set(values, mode="drop", wrap_negative_indices=False)

@@ -19,30 +19,36 @@ from jaxtyping import Int
 from jaxvlmc.base.branch import in_any
 from jaxvlmc.base.checks import AnyArray, check_table
 from jaxvlmc.base.flags import first_true, running_count
-from jaxvlmc.base.scan import repeat
+from jaxvlmc.counting.gains import add_rows, column_gains
 from jaxvlmc.counting.levels import Frontier
 from jaxvlmc.counting.numbering import level_starts
 from jaxvlmc.data.symbols import BREAK
 
 _TILE = 2048  # positions counted at once on a CPU
-_ROUNDING = 1e-4  # the share by which a loss is raised, so that rounding never costs a slot
+_ROUNDING = 1e-5  # added to the loss of each position, so that rounding never costs a slot
 
 
 class Sample(eqx.Module):
-    """Symbols to count to a depth. All from `length` on are breaks, and need not be visited."""
+    """Symbols to count to a depth.
 
-    x: Int[AnyArray, "*batch time"]
+    Attributes:
+        span: If it is known that there is no break, the first position to count and the end. Later
+            entries of `x` are then never read.
+    """
+
+    x: Any
     weights: AnyArray | None
-    length: Any
+    span: tuple[Any, Any] | None
     num_symbols: int = eqx.field(static=True)
     max_depth: int = eqx.field(static=True)
 
+    def weights_at(self, times: jax.Array, x: AnyArray, weights: AnyArray | None) -> jax.Array:
+        """How much these positions count, given their symbols and their entries of `weights`."""
+        counted = x >= 0 if self.span is None else (times >= self.span[0]) & (times < self.span[1])
+        return jnp.int32(counted) if weights is None else jnp.int32(counted) * weights
+
     def all_weights(self) -> jax.Array:
-        return (
-            (jnp.asarray(self.x) >= 0)
-            * jnp.int32(1)
-            * (1 if self.weights is None else self.weights)
-        )
+        return self.weights_at(jnp.arange(len(self.x)), self.x, self.weights)
 
     def reaches(self) -> Int[jax.Array, " time"]:
         """How many symbols in a row precede each position, up to the depth; -1 at a break."""
@@ -55,6 +61,8 @@ class Sample(eqx.Module):
 
     def reaching_depth(self) -> "Sample":
         """With weight only on the positions whose past reaches `max_depth`."""
+        if self.span is not None:
+            return dataclasses.replace(self, span=(jnp.int32(self.max_depth), self.span[1]))
         gaps = running_count(jnp.pad(self.x < 0, (self.max_depth + 1, 0), constant_values=True))
         return self.weighted(gaps[self.max_depth + 1 :] == gaps[: len(self.x)])
 
@@ -73,7 +81,7 @@ class Slots(NamedTuple):
 def width_for(may_split: Callable[[Frontier], Any], num_symbols: int, length: int) -> int:
     """The most nodes of a level that a rule may split, from the fewest visits that one needs."""
     totals = np.unique(np.geomspace(1, max(length, 1), 4096).astype(np.int64))
-    loss, width = totals * math.log(num_symbols) * (1 + 2 * _ROUNDING), 1
+    loss, width = totals * (math.log(num_symbols) + 2 * _ROUNDING), 1
     for positions in np.geomspace(1, max(length, 1), 32):  # its price may rise with their number
         allowed = may_split(Frontier(totals, loss, totals > 1, num_symbols, float(positions)))
         if np.any(allowed):
@@ -105,14 +113,14 @@ def check_growth(num_symbols: int, max_depth: int, width: int) -> None:
 
 def grow_tables(
     sample: Sample, width: int, choice: Callable[[Frontier], Any] | Sequence[Slots]
-) -> tuple[tuple[jax.Array, ...], tuple[Slots, ...]]:
+) -> tuple[tuple[jax.Array, ...], tuple[Slots, ...], tuple[jax.Array, ...]]:
     """The parts of `GrownCounts`. Slots go where `choice` allows, or as it lists them."""
     m, depth = sample.num_symbols, sample.max_depth
     check_growth(m, depth, width)
     full, passes = full_levels(m, depth, width), _Passes.of(sample)
     tables, nodes = passes.count_fully(full)
     if full == depth:
-        return tables, ()
+        return tables, (), ()
     size, positions = width * m, tables[0].sum()
 
     def choose(level: jax.Array, table: jax.Array) -> Slots:
@@ -122,44 +130,55 @@ def grow_tables(
         first = choice[0]._replace(of_node=_widened(choice[0].of_node, size, -1))
         return jax.tree.map(lambda *each: jnp.stack(each)[level], first, *choice[1:])
 
-    def deepen(level: jax.Array, carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        stacked, table, nodes, _ = carry
-        slots = choose(level, table)
-        alive = slots.owner[0] >= 0
-        table, nodes = passes.count_below(nodes, slots.of_node, full + level + 1, alive)
-        stacked = jax.tree.map(lambda each, new: each.at[level].set(new), stacked, (table, slots))
-        return stacked, table, nodes, alive
+    def deepen(carry: tuple[Any, ...], level: jax.Array) -> tuple[Any, Any]:
+        above, nodes, slots = carry
 
-    none = (jnp.full((depth - full, each), -1, jnp.int32) for each in (size, width))
-    empty = Slots(*none, crowded=jnp.zeros(depth - full, bool))
-    stacked = (jnp.zeros((depth - full, m, size), tables[0].dtype), empty)
-    carry = (stacked, _widened(tables[-1], size, 0), nodes, jnp.array(True))
-    deep, slots = repeat(deepen, carry, depth - full, jnp, lambda carry: carry[-1])[0]
+        def count(nodes: jax.Array) -> tuple[Any, ...]:
+            table, nodes = passes.count_below(nodes, slots.of_node, full + level + 1)
+            parents = above.at[:, jnp.maximum(slots.owner, 0)].get(mode="promise_in_bounds")
+            gains = column_gains(table, jnp.repeat(parents, m, axis=1))
+            return table, nodes, choose(level + 1, table), gains
+
+        def skip(nodes: jax.Array) -> tuple[Any, ...]:
+            return jnp.zeros_like(above), nodes, slots, jnp.zeros(size)
+
+        on_cpu = jax.default_backend() == "cpu"  # an accelerator would wait for the host to choose
+        alive = in_any(slots.owner[0] >= 0)
+        *below, gains = lax.cond(alive, count, skip, nodes) if on_cpu else count(nodes)
+        return tuple(below), (below[0], slots, gains)
+
+    above = _widened(tables[-1], size, 0)
+    start = (above, nodes, choose(jnp.int32(0), above))
+    deep, slots, gains = lax.scan(deepen, start, jnp.arange(depth - full))[1]
     first, *others = (Slots(*level) for level in zip(*slots, strict=True))
-    return (*tables, *deep), (first._replace(of_node=first.of_node[: m**full]), *others)
+    first = first._replace(of_node=first.of_node[: m**full])
+    return (*tables, *deep), (first, *others), tuple(gains)
 
 
 class _Passes(NamedTuple):
     """The sample in whole tiles, after `max_depth` breaks."""
 
+    sample: Sample
     x: jax.Array
-    weights: jax.Array
+    weights: jax.Array | None
     tile: int
     tiles: Any
-    num_symbols: int
-    max_depth: int
 
     @classmethod
     def of(cls, sample: Sample) -> "_Passes":
         size, on_cpu = len(sample.x), jax.default_backend() == "cpu"
         tile = min(size, _TILE) if on_cpu else size
         x = jnp.pad(sample.x, (sample.max_depth, -size % tile), constant_values=BREAK)
-        weights = jnp.pad(sample.all_weights(), (0, -size % tile))
-        tiles = -(-sample.length // tile) if on_cpu else 1
-        return cls(x, weights, tile, tiles, sample.num_symbols, sample.max_depth)
+        weights = None if sample.weights is None else jnp.pad(sample.weights, (0, -size % tile))
+        end = sample.span[1] if on_cpu and sample.span is not None else size
+        return cls(sample, x, weights, tile, -(-end // tile))
+
+    @property
+    def num_symbols(self) -> int:
+        return self.sample.num_symbols
 
     def older(self, tile: jax.Array, lag: Any) -> jax.Array:
-        start = tile * self.tile + self.max_depth - lag
+        start = tile * self.tile + self.sample.max_depth - lag
         return lax.dynamic_slice_in_dim(self.x, start, self.tile).astype(jnp.int32)
 
     def count_fully(self, depth: int) -> tuple[tuple[jax.Array, ...], jax.Array]:
@@ -174,8 +193,8 @@ class _Passes(NamedTuple):
                 node = jnp.where(unbroken, 1 + m * node + older, node)
             return node
 
-        nodes = jnp.zeros(len(self.weights), jnp.int32)
-        ending, nodes = self._count(deepest, nodes, starts[-1], self.tiles)
+        nodes = jnp.zeros(len(self.x) - self.sample.max_depth, jnp.int32)
+        ending, nodes = self._count(deepest, nodes, starts[-1])
         tables = [ending[:, starts[-2] :]]
         for level in range(depth - 1, -1, -1):
             below = tables[-1].reshape(m, -1, m).sum(axis=2, dtype=ending.dtype)
@@ -183,7 +202,7 @@ class _Passes(NamedTuple):
         return tuple(tables[::-1]), nodes - starts[-2]
 
     def count_below(
-        self, nodes: jax.Array, slots: jax.Array, depth: jax.Array, alive: jax.Array
+        self, nodes: jax.Array, slots: jax.Array, depth: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         """The table at this depth, and each position's node there, or the spare one."""
         m, spare = self.num_symbols, len(slots)
@@ -194,12 +213,11 @@ class _Passes(NamedTuple):
             found = first_child.at[known].get(mode="promise_in_bounds") + older
             return jnp.where(older < 0, spare, jnp.minimum(found, spare))
 
-        tiles = self.tiles if isinstance(self.tiles, int) else self.tiles * in_any(alive)
-        table, nodes = self._count(child, nodes, spare + 1, tiles)
+        table, nodes = self._count(child, nodes, spare + 1)
         return table[:, :spare], nodes
 
     def _count(
-        self, move: Callable[..., jax.Array], nodes: jax.Array, size: int, tiles: Any
+        self, move: Callable[..., jax.Array], nodes: jax.Array, size: int
     ) -> tuple[jax.Array, jax.Array]:
         def add(tile: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, ...]:
             (table, nodes), start = carry, tile * self.tile
@@ -207,22 +225,26 @@ class _Passes(NamedTuple):
             nodes = lax.dynamic_update_slice_in_dim(nodes, moved, start, 0)
             # Reading the nodes back lets XLA update them in place, and find them only once.
             moved = lax.dynamic_slice_in_dim(nodes, start, self.tile)
-            cells = jnp.maximum(self.older(tile, 0), 0) * size + moved
-            weights = lax.dynamic_slice_in_dim(self.weights, start, self.tile)
+            x, weights = self.older(tile, 0), self.weights
+            weights = (
+                weights if weights is None else lax.dynamic_slice(weights, [start], [self.tile])
+            )
+            weights = self.sample.weights_at(start + jnp.arange(self.tile), x, weights)
+            cells = jnp.maximum(x, 0) * size + moved
             options = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
             return table.at[cells].add(weights, **options), nodes
 
-        empty = jnp.zeros(self.num_symbols * size, self.weights.dtype)
-        table, nodes = lax.fori_loop(0, tiles, add, (empty, nodes))
+        empty = jnp.zeros(self.num_symbols * size, jax.eval_shape(self.sample.all_weights).dtype)
+        table, nodes = lax.fori_loop(0, self.tiles, add, (empty, nodes))
         return table.reshape(-1, size), nodes
 
 
 def _frontier(table: jax.Array, positions: jax.Array, sample: Sample) -> Frontier:
-    totals = table.sum(axis=0)
-    others = totals - table
-    loss = (table * jnp.log1p(others / jnp.where(table > 0, table, 1))).sum(axis=0)
+    totals = add_rows(table)
+    loss = add_rows(table * jnp.log(jnp.where(table > 0, totals / table, 1)))
+    loss += (loss > 0) * totals * _ROUNDING
     once = 1 if sample.weights is None or sample.weights.dtype == bool else 0
-    return Frontier(totals, loss * (1 + _ROUNDING), totals > once, len(table), positions)
+    return Frontier(totals, loss, totals > once, len(table), positions)
 
 
 def _assign(wanted: jax.Array, width: int) -> Slots:

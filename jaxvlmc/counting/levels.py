@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray, as_scalar, is_traced
+from jaxvlmc.counting.gains import gain_terms
 from jaxvlmc.trees.nodes import Word
 
 
@@ -102,6 +103,23 @@ class AbstractCounts(abc.ABC):
         """For each node, the sum of its `parent_cells` over all symbols."""
         own = self.sum_children(depth, self.totals(depth)) if self.holes else None
         return self.from_parent(depth, self.totals(depth - 1) if own is None else own)
+
+    def shares(self, depth: int) -> AnyArray:
+        """Each node's count as a fraction of its parent's."""
+        above = self.parent_totals(depth)
+        return self.totals(depth) / self.xp.where(above > 0, above, 1)
+
+    def gains(self, depth: int) -> AnyArray:
+        """What each node's counts gain in log-likelihood under their own law over its parent's."""
+        fraction, parent = self.shares(depth), self.parent_cells(depth)
+        expected = parent * self.to_cells(depth, fraction)
+        total = self.sum_cells(depth, gain_terms(self.cells(depth), expected, self.xp))
+        if self.num_absent(depth) is None:
+            return total
+        # Each cell that is not stored has c = 0, so its term is e.
+        above = self.parent_totals(depth)
+        absent = above - self.sum_cells(depth, parent)
+        return total + fraction * absent * (absent > 1e-13 * above)
 
     @abc.abstractmethod
     def positions(self) -> AnyArray:

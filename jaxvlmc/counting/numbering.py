@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -100,6 +101,25 @@ class DenseNodes:
         width = xp.asarray(np.diff(self.starts))[(nodes[:, None] >= self.starts[1:]).sum(axis=1)]
         return nodes[:, None] + width[:, None] * xp.arange(1, m + 1, dtype=np.int32)
 
+    def packed_trees(self, masks: np.ndarray) -> np.ndarray:
+        """From masks to the flags of their `ArrayTree`s, both eight to a byte on the last axis."""
+        m, rows = self.num_symbols, masks.reshape(math.prod(masks.shape[:-1]), masks.shape[-1])
+        row, byte = np.nonzero(rows)
+        which, bit = np.nonzero(np.unpackbits(rows[row, byte][:, None], axis=1))
+        # In the full tree's level order, the children of node k are 1 + k m, ..., m + k m.
+        first = row[which] * self.size
+        splits = np.sort(first + self._place.take(8 * byte[which] + bit, mode="clip"))
+        parent, oldest = np.divmod(splits - first - 1, m)
+        rank = splits.searchsorted(first + parent) - splits.searchsorted(first)
+        nodes = np.where(parent < 0, 0, 1 + rank * m + oldest)
+        trees = np.zeros((len(rows), nodes.max(initial=0) // 8 + 1), np.uint8)
+        np.add.at(trees, (row[which], nodes // 8), (128 >> nodes % 8).astype(np.uint8))
+        return trees.reshape(*masks.shape[:-1], -1)
+
+    @functools.cached_property
+    def _place(self) -> np.ndarray:
+        return np.argsort(self._order)
+
     @functools.cached_property
     def _code(self) -> np.ndarray:
         return np.arange(self.size) - self.starts[self.level]
@@ -113,3 +133,9 @@ class DenseNodes:
                 (levels[-1][:, None] + m**depth * np.arange(1, m + 1, dtype="i4")).ravel()
             )
         return np.concatenate(levels)[: self.size]
+
+
+@functools.lru_cache(maxsize=2)
+def dense_nodes(num_symbols: int, max_depth: int, level: int | None) -> DenseNodes:
+    """Those that a tree truncated at `level` may split, with their tables kept for the next use."""
+    return DenseNodes(num_symbols, max_depth if level is None else min(level, max_depth))

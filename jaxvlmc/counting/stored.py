@@ -9,10 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxvlmc.chains.blocks import AbstractSampler, draw_blocks, symbol_bits, unpack
+from jaxvlmc.chains.blocks import Lanes, draw_blocks, symbol_bits, unpack
 from jaxvlmc.chains.segments import SEGMENT_STEPS
 from jaxvlmc.counting.growth import Sample
-from jaxvlmc.data.symbols import BREAK
 
 _LONG = 2**17  # above this, room costs more than compiling for another length does
 
@@ -43,29 +42,23 @@ class StoragePlan:
         return 3 * self.room + 64 * self.tile
 
     def at_lengths(
-        self,
-        sampler: AbstractSampler,
-        start: tuple[jax.Array, Any],
-        lengths: jax.Array,
-        use: Callable[[Any], Any],
+        self, sampler: Lanes, keys: jax.Array, lengths: jax.Array, use: Callable[[Any], Any]
     ) -> Any:
-        """`use` of the `Sample` at each of the increasing lengths, stacked."""
-        (seed, state), size = start, self.tile * self.block_size
-        kind = np.min_scalar_type(-self.num_symbols)
+        """`use` of the batch of `Sample`s at each of the increasing lengths, stacked."""
+        (seed, state), size = sampler.init(keys), self.tile * self.block_size
+        bits, kind = symbol_bits(self.num_symbols), np.min_scalar_type(-self.num_symbols)
 
         def draw(tile: jax.Array, carry: tuple[Any, jax.Array]) -> tuple[Any, jax.Array]:
             first = tile * self.tile
             state, blocks = draw_blocks(sampler, seed, carry[0], first, self.tile, self.segments)
-            return state, carry[1].at[tile].set(blocks.astype(carry[1].dtype))
+            symbols = jnp.stack(unpack(blocks.T, bits, self.block_size), axis=2).astype(kind)
+            symbols = symbols.reshape(len(keys), size)
+            return state, lax.dynamic_update_slice_in_dim(carry[1], symbols, tile * size, 1)
 
-        bits = symbol_bits(self.num_symbols)
-        packed = np.min_scalar_type(2 ** (bits * self.block_size) - 1)
-        empty = jnp.zeros((-(-self.room // size), self.tile), packed)
-        blocks = lax.fori_loop(0, -(-lengths[-1] // size), draw, (state, empty))[1].ravel()
-        x = jnp.stack(unpack(blocks, bits, self.block_size), axis=1).astype(kind).ravel()
+        empty = jnp.zeros((len(keys), -(-self.room // size) * size), kind)
+        x = lax.fori_loop(0, -(-lengths[-1] // size), draw, (state, empty))[1]
 
         def reach(length: jax.Array) -> Any:
-            prefix = jnp.where(jnp.arange(self.room) < length, x[: self.room], BREAK)
-            return use(Sample(prefix, None, length, self.num_symbols, self.max_depth))
+            return use(Sample(x, None, (jnp.int32(0), length), self.num_symbols, self.max_depth))
 
         return lax.map(reach, lengths)

@@ -14,17 +14,19 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxvlmc.chains.blocks import AbstractSampler, draw_blocks, symbol_bits, unpack
+from jaxvlmc.chains.blocks import Lanes, draw_blocks, symbol_bits, unpack
 from jaxvlmc.chains.segments import SEGMENT_STEPS
 from jaxvlmc.counting.dense import Counts, accumulate
+from jaxvlmc.counting.gains import add_rows
 from jaxvlmc.counting.numbering import word_code
 
-_TILE_BLOCKS = 128
+_TILE_BLOCKS, _LONG_TILE = 64, 256  # a large table needs more additions for each visit to it
 _MAX_WIDE_CELLS = 2**12
+_NEVER = 2**31 - 1
 
 
 class Tally(NamedTuple):
-    """A sample counted up to some length."""
+    """A batch of samples, counted up to some length."""
 
     seed: jax.Array
     state: Any
@@ -58,7 +60,8 @@ class TallyPlan:
         """A plan for any length, so that another one compiles nothing."""
         wider = [s for s in (2, 4, 8) if s <= block_size]
         fitting = [s for s in wider if max(num_symbols, 2) ** (max_depth + s) <= _MAX_WIDE_CELLS]
-        tile = max(SEGMENT_STEPS * segments if segments > 1 else _TILE_BLOCKS, max_depth)
+        tile = _TILE_BLOCKS if fitting else _LONG_TILE
+        tile = SEGMENT_STEPS * segments if segments > 1 else max(tile, max_depth)
         return cls(num_symbols, block_size, max_depth, max([1, *fitting]), tile, segments)
 
     @property
@@ -72,86 +75,88 @@ class TallyPlan:
         return self.num_symbols ** (self.max_depth + self.stride)
 
     def at_lengths(
-        self,
-        sampler: AbstractSampler,
-        start: tuple[jax.Array, Any],
-        lengths: jax.Array,
-        use: Callable[[Any], Any],
+        self, sampler: Lanes, keys: jax.Array, lengths: jax.Array, use: Callable[[Any], Any]
     ) -> Any:
-        """`use` of the `Counts` at each of the increasing lengths, stacked."""
+        """`use` of the batch of `Counts` at each of the increasing lengths, stacked."""
 
         def reach(tally: Tally, length: jax.Array) -> tuple[Tally, Any]:
-            tally = self.extend(sampler, tally, length)
-            return tally, use(self.counts(tally))
+            tally = self._extend(sampler, tally, length)
+            wide = tally.wide.reshape(len(keys), self.cells)
+            counts = jax.vmap(self._counts, (0, 0, 0, None))
+            return tally, use(counts(wide, tally.head, tally.partial, length))
 
-        return lax.scan(reach, self.begin(*start), lengths)[1]
+        history = jnp.zeros((len(keys), self._reach), jnp.uint32)
+        wide, zeros = (jnp.zeros(len(keys) * size, jnp.int32) for size in (self.cells, 1))
+        empty = Tally(*sampler.init(keys), history, history, wide, zeros, jnp.int32(0))
+        return lax.scan(reach, empty, lengths)[1]
 
-    def begin(self, seed: jax.Array, state: Any) -> Tally:
-        """The tally of no symbols, from a sampler's `start`."""
-        history = jnp.zeros(-(-self.max_depth // self.block_size), jnp.uint32)
-        wide = jnp.zeros(self.cells, jnp.int32)
-        return Tally(seed, state, history, history, wide, jnp.int32(0), jnp.int32(0))
-
-    def extend(self, sampler: AbstractSampler, tally: Tally, length: jax.Array) -> Tally:
+    def _extend(self, sampler: Lanes, tally: Tally, length: jax.Array) -> Tally:
         """Draw and count on to `length` symbols, which may be traced."""
         phases = self.block_size // self.stride
         per_tile = self.tile * phases
         done, stop = tally.length // self.stride, length // self.stride
-        order = (
-            jnp.arange(self.tile, dtype=jnp.int32) * phases
-            + jnp.arange(phases, dtype=jnp.int32)[:, None]
-        )
+        lanes, reach, columns = len(tally.partial), self._reach, self._reach + self.tile
+        # On a CPU, flat arrays are vectorised, and one lane after another keeps its table in cache.
+        lane, column = jnp.divmod(jnp.arange(reach, lanes * columns, dtype=jnp.int32), columns)
+        firsts = lane * self.cells
+        order = jnp.where(column < reach, _NEVER, (column - reach) * phases)
 
         def count_tile(tile: jax.Array, old: Tally) -> Tally:
             state, blocks = draw_blocks(
                 sampler, old.seed, old.state, tile * self.tile, self.tile, self.segments
             )
-            known = jnp.concatenate([old.history, blocks])
-            windows, numbers = self._windows(known), tile * per_tile + order
-            fresh = ((numbers >= done) & (numbers < stop)).astype(jnp.int32)
-            wide = old.wide.at[windows].add(
-                fresh, mode="promise_in_bounds", wrap_negative_indices=False
-            )
+            known, first = jnp.concatenate([old.history, blocks.T], axis=1), tile * per_tile
+
+            def add(phase: jax.Array, wide: jax.Array) -> jax.Array:
+                fresh = (order >= done - first - phase) & (order < stop - first - phase)
+                cells = jnp.where(fresh, firsts + self._windows(known.ravel(), phase), -1)
+                return wide.at[cells].add(1, mode="drop", wrap_negative_indices=False)
+
+            last = lax.dynamic_slice_in_dim(known, stop // phases % self.tile, reach + 1, axis=1)
             # A tile that the length cuts short is drawn again by the next extension.
-            finished = functools.partial(jnp.where, (tile + 1) * per_tile <= stop)
+            finished = functools.partial(jnp.where, first + per_tile <= stop)
             return old._replace(
                 state=jax.tree.map(finished, state, old.state),
-                history=finished(known[self.tile :], old.history),
-                head=jnp.where(tile == 0, blocks[: len(old.head)], old.head),
-                wide=wide,
-                partial=windows[stop % phases, stop // phases % self.tile],
+                history=finished(known[:, self.tile :], old.history),
+                head=jnp.where(tile == 0, known[:, reach : 2 * reach], old.head),
+                wide=lax.fori_loop(0, phases, add, old.wide),
+                partial=self._windows(last.T, stop % phases)[0],
             )
 
         tiles = -(-length // (self.tile * self.block_size))
         return lax.fori_loop(done // per_tile, tiles, count_tile, tally)._replace(length=length)
 
-    def counts(self, tally: Tally) -> Counts:
-        """The counts of the first `tally.length` symbols."""
+    def _counts(self, wide: Any, head: Any, partial: Any, length: jax.Array) -> Counts:
+        """The counts of the first `length` symbols of one lane."""
         m, depth, stride = self.num_symbols, self.max_depth, self.stride
         cells = m ** (depth + 1)
-        deepest = sum(
-            tally.wide.reshape(m**i, cells, -1).sum(axis=(0, 2), dtype=jnp.int32)
-            for i in range(stride)
-        )
+        deepest = wide.reshape(-1, cells).sum(axis=0, dtype=jnp.int32)
+        for _ in range(stride - 1):  # without its newest symbol, a window ends one position earlier
+            wide = add_rows(wide.reshape(-1, m).T)
+            deepest += wide.reshape(-1, cells).sum(axis=0, dtype=jnp.int32)
         offsets = jnp.arange(stride, dtype=jnp.int32)
-        last = tally.partial // m ** (stride - 1 - offsets) % cells
-        symbols = unpack(tally.head.astype(jnp.int32), symbol_bits(m), self.block_size)
+        last = partial // m ** (stride - 1 - offsets) % cells
+        symbols = unpack(head.astype(jnp.int32), symbol_bits(m), self.block_size)
         head = jnp.stack(symbols, axis=1).ravel()
         first = jnp.array([word_code(m, list(head[: t + 1])) for t in range(depth)], jnp.int32)
-        present = (jnp.arange(depth) < tally.length).astype(jnp.int32)
-        changes = jnp.concatenate([(offsets < tally.length % stride).astype(jnp.int32), -present])
+        present = (jnp.arange(depth) < length).astype(jnp.int32)
+        changes = jnp.concatenate([(offsets < length % stride).astype(jnp.int32), -present])
         deepest = jnp.asarray(deepest).at[jnp.concatenate([last, first])].add(changes)
         own = [present[t] * (jnp.arange(m ** (t + 1)) == first[t]) for t in range(depth)]
         return accumulate([level.reshape(-1, m) for level in (*own, deepest)])
 
-    def _windows(self, known: jax.Array) -> jax.Array:
-        """The code of each window that ends in the tile, by its phase within the block."""
-        bits, size = symbol_bits(self.num_symbols), self.max_depth + self.stride
-        reach = len(known) - self.tile
-        unused = bits * jnp.arange(self.block_size - self.stride, -1, -self.stride, jnp.uint32)
-        packed = known[reach:] >> unused[:, None]
+    @property
+    def _reach(self) -> int:
+        """How many earlier blocks a window can touch."""
+        return -(-self.max_depth // self.block_size)
+
+    def _windows(self, blocks: jax.Array, phase: jax.Array) -> jax.Array:
+        """The code of the window that ends at this phase of each block but the first `_reach`."""
+        bits, size, reach = symbol_bits(self.num_symbols), self.max_depth + self.stride, self._reach
+        unused = (bits * (self.block_size - (phase + 1) * self.stride)).astype(jnp.uint32)
+        packed = blocks[reach:] >> unused
         for age in range(1, reach + 1):
-            packed |= known[reach - age : -age] << (age * bits * self.block_size - unused[:, None])
+            packed |= blocks[reach - age : -age] << (age * bits * self.block_size - unused)
         if self.num_symbols == 2**bits:
             return (packed & (2 ** (bits * size) - 1)).astype(jnp.int32)
         return word_code(self.num_symbols, unpack(packed, bits, size)).astype(jnp.int32)

@@ -11,7 +11,7 @@ from jaxvlmc.chains.prior import as_beta, log_prior
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.fold import connect, fold
-from jaxvlmc.estimators.likelihood import node_gain, share, tie_width
+from jaxvlmc.estimators.likelihood import tie_width
 
 _STIRLING_FROM = 10
 
@@ -59,9 +59,9 @@ class Bayes(AbstractEstimator):
         regrets = [_regret(counts, depth) for depth in range(counts.max_depth + 1)]
 
         def evidence(depth: int) -> AnyArray:
-            saved = share(counts, depth) * counts.from_parent(depth, regrets[depth - 1])
+            saved = counts.shares(depth) * counts.from_parent(depth, regrets[depth - 1])
             saved = _parent_regret(counts, depth) if counts.holes else saved
-            return node_gain(counts, depth) + (saved - regrets[depth])
+            return counts.gains(depth) + (saved - regrets[depth])
 
         def weigh(_: int, total: AnyArray) -> tuple[AnyArray, AnyArray]:
             return total + (log_split - log_leaf), xp.logaddexp(log_leaf, total + log_split)
@@ -113,7 +113,7 @@ def _parent_regret(counts: AbstractCounts, depth: int) -> AnyArray:
     xp, parent = counts.xp, counts.parent_cells(depth)
     cells = counts.cells(depth) / xp.where(parent > 0, parent, 1) * _log_rising(parent, 0.5, xp)
     whole = _log_rising(counts.parent_totals(depth), counts.num_symbols / 2, xp)
-    return share(counts, depth) * whole - counts.sum_cells(depth, cells)
+    return counts.shares(depth) * whole - counts.sum_cells(depth, cells)
 
 
 def _log_rising(count: AnyArray, a: float, xp: Any) -> AnyArray:

@@ -86,11 +86,7 @@ class Estimate(eqx.Module):
     def labelled_tree(self, alphabet: Any) -> ContextTree:
         """The tree on another alphabet of the same size."""
         self._require_single()
-        if not self.counts.complete:
-            raise ValueError(
-                "The counts had no room for some nodes that this estimator might split. Its "
-                "`may_split` must not refuse a node for having a larger count or loss."
-            )
+        check_complete(self.counts.complete)
         size, height = int(self.num_contexts), sum(bool(level.any()) for level in self.split)
         check_table(
             size * (self.counts.num_symbols + height),
@@ -167,6 +163,14 @@ class Estimate(eqx.Module):
         return [word for k, mask in levels for word in self.counts.words(k, np.flatnonzero(mask))]
 
 
+def check_complete(complete: Any) -> None:
+    if not complete:
+        raise ValueError(
+            "The counts had no room for some nodes that the estimator might split. Its "
+            "`may_split` must not refuse a node for having a larger count or loss."
+        )
+
+
 def smoothed_chain(tree: ContextTree, rows: np.ndarray, pseudocount: float) -> VLMC:
     """Add `pseudocount` to each count and normalise. A row of zeros becomes uniform."""
     weights = rows + as_scalar("pseudocount", pseudocount, 0, 2.0**53)
@@ -236,7 +240,7 @@ def estimate(counts: AbstractCounts | SparseCounts, estimator: AbstractEstimator
     if isinstance(counts, SparseCounts) and is_traced(counts, estimator):
         size, m = len(counts.x), counts.num_symbols
         bounded = counts.weights is None and not is_traced(estimator)
-        sample = Sample(counts.x, counts.weights, size, m, counts.max_depth)
+        sample = Sample(counts.x, counts.weights, None, m, counts.max_depth)
         return grow_and_select(estimator, sample, estimator.width(m, size) if bounded else size)
     if isinstance(counts, SparseCounts):
         estimator = jax.tree.map(np.asarray, estimator)
@@ -256,6 +260,6 @@ def _select(estimator: AbstractEstimator, counts: AbstractCounts) -> Estimate:
 def grow_and_select(estimator: AbstractEstimator, sample: Sample, width: int) -> Estimate:
     """`estimate` under a trace, with room for `width` splits in each level."""
     if estimator.storage == "dense":
-        counts = SparseCounts(sample.x, sample.weights, sample.num_symbols, sample.max_depth)
+        counts = SparseCounts(sample.x, sample.all_weights(), sample.num_symbols, sample.max_depth)
         return estimator.select(counts.dense())
     return estimator.select(GrownCounts.grow(sample, estimator.aligned, estimator.may_split, width))

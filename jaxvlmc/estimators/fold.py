@@ -7,7 +7,6 @@ from typing import Any
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.counting.levels import AbstractCounts
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
-from jaxvlmc.estimators.likelihood import node_gain
 
 
 def fold(
@@ -54,7 +53,7 @@ class AbstractPruning(AbstractEstimator):
 
         By default, what its counts gain in log-likelihood under their own law.
         """
-        return node_gain(counts, depth)
+        return counts.gains(depth)
 
     @abc.abstractmethod
     def combine(self, counts: AbstractCounts, total: AnyArray) -> tuple[AnyArray, AnyArray]:

@@ -12,7 +12,6 @@ from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.estimators.cutoffs import Path, exceeds, trace_path
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.fold import fold
-from jaxvlmc.estimators.likelihood import node_gain
 
 CRITERIA = ("bic", "aic")
 
@@ -88,4 +87,4 @@ class KLPruning(AbstractEstimator):
 
     def _gains(self, counts: AbstractCounts) -> dict[int, AnyArray]:
         depths = range(1, counts.max_depth + 1)
-        return {k: node_gain(counts, k) * (counts.totals(k) >= self.min_count) for k in depths}
+        return {k: counts.gains(k) * (counts.totals(k) >= self.min_count) for k in depths}

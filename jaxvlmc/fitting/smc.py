@@ -15,7 +15,7 @@ from jaxvlmc.counting.positions import count_reaching
 from jaxvlmc.counting.trie import Trie
 from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate
 from jaxvlmc.estimators.fold import connect, fold
-from jaxvlmc.estimators.likelihood import log_likelihood, node_gain, share
+from jaxvlmc.estimators.likelihood import log_likelihood
 from jaxvlmc.fitting.resamples import Resamples
 
 _EXPONENT = 0.9
@@ -144,8 +144,8 @@ def _champions(counts: Trie, min_penalty: float) -> list[Champion]:
     """Every tree that some constant makes best, from the root up."""
     length = count_reaching(counts.x, counts.weights, 0)[0]
     unit, depths = _unit(counts.num_symbols, length), range(1, counts.max_depth + 1)
-    gains = {k: node_gain(counts, k) for k in depths}
-    added = {k: 1 - share(counts, k) for k in depths}  # sums to the leaves that a split adds
+    gains = {k: counts.gains(k) for k in depths}
+    added = {k: 1 - counts.shares(k) for k in depths}  # sums to the leaves that a split adds
     root = log_likelihood(counts.look_up([()]))
 
     def best(c: float) -> Champion:

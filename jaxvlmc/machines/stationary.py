@@ -15,6 +15,7 @@ from jaxvlmc.base.branch import compiled_if_traced
 from jaxvlmc.base.checks import AnyArray, is_traced
 
 _MAX_ELIMINATED_STATES = 1024
+_FEW_STATES = 8  # so few are eliminated before a sparse solver is set up
 _MAX_FACTORED_STATES = 4096
 _RARE = math.log(1e-9)  # with rarer moves than this, a solver that subtracts loses its digits
 
@@ -34,7 +35,8 @@ def log_stationary_law(
             return _by_elimination(next_state, log_probs)
         return _by_iteration(next_state, log_probs, memory)
     next_state, log_probs = np.asarray(next_state), np.asarray(log_probs, np.float64)
-    if size <= _MAX_ELIMINATED_STATES // 4 and log_probs[log_probs > -np.inf].min() < _RARE:
+    has_rare_moves = log_probs[log_probs > -np.inf].min() < _RARE
+    if size <= (_MAX_ELIMINATED_STATES // 4 if has_rare_moves else _FEW_STATES):
         return _by_elimination(next_state, log_probs)
     return logs.log(_by_sparse_solver(next_state, np.exp(log_probs), memory))
 

@@ -10,8 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
-from jaxvlmc.base.checks import AnyArray
-from jaxvlmc.chains.alias import AliasTable
+from jaxvlmc.base.branch import compiled_if_traced
+from jaxvlmc.base.checks import AnyArray, is_traced
+from jaxvlmc.chains.alias import AliasTable, as_floats
 from jaxvlmc.chains.blocks import AbstractSampler, pack, symbol_bits, unpack
 from jaxvlmc.chains.streams import Draw
 
@@ -53,7 +54,7 @@ class AbstractMemoryless(AbstractObserver):
 class Overwrite(AbstractMemoryless):
     """`table` draws a mask, and the masked symbols become those of `pattern`."""
 
-    pattern: jax.Array
+    pattern: AnyArray
 
     def observe(self, block: jax.Array, draw: Draw) -> jax.Array:
         return _select(self.table.draw(0, draw), self.pattern, block)
@@ -124,35 +125,35 @@ class Steered(AbstractSampler):
         return states, self.table.draw(row * self.table.buckets, draws[0])
 
 
-def _select(mask: jax.Array, masked: jax.Array, unmasked: jax.Array) -> jax.Array:
+def _select(mask: jax.Array, masked: AnyArray, unmasked: jax.Array) -> jax.Array:
     return (masked & mask) | (unmasked & ~mask)
 
 
-@functools.partial(jax.jit, static_argnums=(1, 2))
-def mask_table(eps: Float[AnyArray, ""], num_symbols: int, block_size: int) -> AliasTable:
+@compiled_if_traced
+def mask_table(eps: Any, num_symbols: int, block_size: int) -> AliasTable:
     """Masks that cover each symbol of a block with probability eps."""
-    bits = symbol_bits(num_symbols)
+    bits, eps, xp = symbol_bits(num_symbols), as_floats(eps), jnp if is_traced(eps) else np
     covered = unpack(np.arange(2**block_size, dtype=np.uint32), 1, block_size)
     masks = pack([bit * (2**bits - 1) for bit in covered], bits)
-    law = functools.reduce(jnp.kron, [jnp.stack([1 - eps, eps])] * block_size)
-    return AliasTable.build(law[None], jnp.asarray(masks)[None])
+    law = functools.reduce(xp.kron, [xp.stack([1 - eps, eps])] * block_size)
+    return AliasTable.build(law[None], masks[None])
 
 
-@functools.partial(jax.jit, static_argnums=1)
+@compiled_if_traced
 def block_table(laws: Float[AnyArray, "inputs symbols"], block_size: int) -> AliasTable:
     """Blocks of independent symbols: from the one law given, or from a channel's rows."""
-    width = 2 ** symbol_bits(laws.shape[1])
+    width, xp = 2 ** symbol_bits(laws.shape[1]), jnp if is_traced(laws) else np
     rows = 1 if len(laws) == 1 else width
-    padded = jnp.pad(laws, ((0, rows - len(laws)), (0, 0)), mode="edge")
-    return row_table(functools.reduce(jnp.kron, [_widened(padded)] * block_size))
+    padded = xp.pad(laws, ((0, rows - len(laws)), (0, 0)), mode="edge")
+    return row_table(functools.reduce(xp.kron, [_widened(padded)] * block_size))
 
 
-@jax.jit
 def row_table(laws: Float[AnyArray, "inputs symbols"]) -> AliasTable:
     """One symbol from any of the laws."""
-    laws = _widened(laws)
-    return AliasTable.build(laws, jax.lax.broadcasted_iota(jnp.uint32, laws.shape, 1))
+    laws, xp = _widened(laws), jnp if is_traced(laws) else np
+    return AliasTable.build(laws, xp.broadcast_to(xp.arange(laws.shape[1], dtype="u4"), laws.shape))
 
 
-def _widened(laws: AnyArray) -> jax.Array:
-    return jnp.pad(laws, ((0, 0), (0, 2 ** symbol_bits(laws.shape[1]) - laws.shape[1])))
+def _widened(laws: AnyArray) -> AnyArray:
+    xp, extra = jnp if is_traced(laws) else np, 2 ** symbol_bits(laws.shape[1]) - laws.shape[1]
+    return xp.pad(as_floats(laws), ((0, 0), (0, extra)))

@@ -83,7 +83,7 @@ class ZeroInflation(AbstractReplacement):
     def observe(self, hidden: AbstractSampler) -> AbstractSampler:
         pattern = pack([self.symbol] * hidden.block_size, symbol_bits(hidden.num_symbols))
         masks = observers.mask_table(self.eps, hidden.num_symbols, hidden.block_size)
-        return observers.Overwrite(hidden, masks, jnp.uint32(pattern))
+        return observers.Overwrite(hidden, masks, np.array(pattern, np.uint32))
 
 
 class Flip(AbstractReplacement):

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.checks import MAX_TABLE_ENTRIES
-from jaxvlmc.counting.numbering import DenseNodes
+from jaxvlmc.counting.numbering import dense_nodes
 from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.studies.ledger import Columns
 from jaxvlmc.trees import packed
-from jaxvlmc.trees.arrays import gather_flags
 
 _NAME = re.compile(r"[0-9]+_([0-9]+)_([0-9]+)\.npz")
 
@@ -72,24 +71,11 @@ def _holds_trees(column: np.ndarray | None, num_symbols: int) -> bool:
 
 def _upgraded(columns: Columns, settings: dict[str, Any], m: int) -> Columns:
     """Format 1 kept "ESTIMATOR/mask": a flag for every node of the full tree, eight to a byte."""
-    level, depth = settings["level"], settings["max_depth"]
+    nodes = dense_nodes(m, settings["max_depth"], settings["level"])
     for name in [name for name in columns if name.partition("/")[2] == "mask"]:
-        masks, nodes = (
-            columns.pop(name),
-            DenseNodes(m, min(depth, depth if level is None else level)),
-        )
-        if m**nodes.depth > MAX_TABLE_ENTRIES or masks.dtype != np.uint8:
+        masks = columns.pop(name)
+        if m**nodes.depth > MAX_TABLE_ENTRIES or masks.dtype != np.uint8 or not len(masks):
             continue
         if masks.ndim == 3 and masks.shape[2] == -(-nodes.size // 8):
-            columns[name.replace("mask", "tree")] = _in_level_order(masks, nodes)
+            columns[name.replace("mask", "tree")] = nodes.packed_trees(masks)
     return columns
-
-
-def _in_level_order(masks: np.ndarray, nodes: DenseNodes) -> np.ndarray:
-    rows = packed.widened(masks, 1).reshape(-1, max(masks.shape[2], 1))
-    distinct, places = np.unique(rows, axis=0, return_inverse=True)
-    for row in distinct:
-        mask = np.unpackbits(row, count=nodes.size).astype(bool)
-        flags = gather_flags(mask, nodes.children_of_splits(mask, int(mask.sum())))
-        row[:] = packed.widened(np.packbits(flags), len(row))[: len(row)]
-    return packed.trimmed(distinct)[places.reshape(masks.shape[:2])]

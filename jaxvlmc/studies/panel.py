@@ -43,27 +43,30 @@ class Panel(eqx.Module):
         )
 
     def __call__(self, data: Counts | Sample, measure: Measure) -> dict[str, jax.Array]:
-        """Each estimator's packed tree, `stats` and metrics, and whether all had room."""
-        columns, complete = {}, True
+        """Each estimator's packed tree, `stats` and metrics.
+
+        From dense counts, the tree is a mask, which the host puts in order faster.
+        """
+        columns = {}
         for stack, places, width in zip(self.stacks, self.places, self.widths, strict=True):
 
             def apply(item: tuple[AbstractEstimator, Any], width: int = width) -> Any:
                 return self._outcome(item[0], data, width, measure)
 
-            outcomes, had_room = lax.map(apply, (stack, jnp.arange(len(places))))
-            complete &= had_room.all()
-            for name, values in outcomes.items():
+            for name, values in lax.map(apply, (stack, jnp.arange(len(places)))).items():
                 columns |= {f"{place}/{name}": values[i] for i, place in enumerate(places)}
-        return columns | {"complete": jnp.asarray(complete)}
+        return columns
 
     def _outcome(
         self, estimator: AbstractEstimator, data: Counts | Sample, width: int, measure: Measure
-    ) -> tuple[dict[str, Any], jax.Array]:
-        grows = isinstance(data, Sample)
-        found = grow_and_select(estimator, data, width) if grows else estimator.select(data)
-        # Only nodes above the depth can be split, and those come first.
-        flags = found.in_level_order(level=self.level)[0][: max(len(found.mask), 1)]
-        columns = {"tree": jnp.packbits(flags)}
+    ) -> dict[str, Any]:
+        if isinstance(data, Sample):
+            found = grow_and_select(estimator, data, width)
+            flags = found.in_level_order(level=self.level)[0]
+            columns = {"tree": jnp.packbits(flags), "complete": found.counts.complete}
+        else:
+            found = estimator.select(data)
+            nodes = sum(map(len, found.split[: self.level]))
+            columns = {"mask": jnp.packbits(found.mask[:nodes])}
         columns |= {f"stats/{name}": value for name, value in found.stats.items()}
-        columns |= {f"metrics/{name}": value for name, value in measure(found).items()}
-        return columns, jnp.asarray(found.counts.complete)
+        return columns | {f"metrics/{name}": value for name, value in measure(found).items()}

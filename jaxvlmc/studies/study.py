@@ -20,7 +20,7 @@ from jaxvlmc.studies.ledger import Columns, Ledger, is_tree
 from jaxvlmc.studies.metrics import as_metrics
 from jaxvlmc.studies.result import StudyResult, assemble
 from jaxvlmc.studies.settings import describe, probe, randomness, versions
-from jaxvlmc.studies.trial import Trial, checked
+from jaxvlmc.studies.trial import Trial
 from jaxvlmc.studies.truths import RandomSource, label_sources, number_in
 from jaxvlmc.trees.nodes import MAX_DEPTH
 from jaxvlmc.trees.packed import widened
@@ -106,7 +106,7 @@ def study(
         with progress_bar("Study", len(share) * len(sources), progress, done) as advance:
             for number, (trial, ledger) in enumerate(zip(trials, ledgers, strict=True)):
                 saver = None if out is None else folder.Saver(out, number, ledger)
-                _run(trial, ledger, key, trial.batching(chunk_size), saver, advance)
+                _run(trial, ledger, key, trial.sizes.batching(lengths, chunk_size), saver, advance)
         result = assemble(manifest, _gathered(ledgers, replicates))
     if out is not None and jax.process_index() == 0:
         result.to_json(out / "results.json")
@@ -127,7 +127,7 @@ def _run(
     with on_termination(saver.save if saver else None):
         try:
             for span, columns in run_chunks(trial, spans, key, batching):
-                ledger.enter(span, checked(columns))
+                ledger.enter(span, trial.finish(columns))
                 advance(len(span))
                 if saver:
                     saver.save_if_due()

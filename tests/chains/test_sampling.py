@@ -20,7 +20,9 @@ def test_words_are_those_of_jax_own_threefry_even_where_they_spell_nan():
     seed, blocks = jnp.array([123, 4_000_000_000], jnp.uint32), jnp.arange(9999, dtype=jnp.uint32)
     words = jax.jit(block_words, static_argnums=2)(seed, blocks, 2)
     _, draws = jax.lax.scan(lambda _, words: (None, as_draws(words)), None, words)
-    expected = jax.extend.random.threefry_2x32(seed, jnp.stack([blocks, jnp.full_like(blocks, 2**31 + 1)]))
+    expected = jax.extend.random.threefry_2x32(
+        seed, jnp.stack([blocks, jnp.full_like(blocks, 2**31 + 1)])
+    )
     assert np.isnan(np.asarray(expected).view(np.float32)).any()
     np.testing.assert_array_equal(draws[1], expected)
 

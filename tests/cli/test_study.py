@@ -42,7 +42,7 @@ def test_a_depth_that_is_too_small_is_said(run):
         (["--noise", "flip:0.1", "--zero", "1"], "--zero applies only"),
         (["--length", "10,000"], "commas separate values"),
         (["--length", "long"], "takes numbers"),
-        (["--max-depth", 60], "Lower max_depth"),
+        (["--max-depth", 60, "--length", "1e8"], "Lower max_depth"),
     ],
 )
 def test_mistakes(run, options, message):

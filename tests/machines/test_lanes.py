@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from jax.extend.core import ClosedJaxpr, Jaxpr
 
 import jaxvlmc as jv
 from jaxvlmc.machines import arithmetic, inference, recursions
@@ -15,6 +14,7 @@ from tests.examples import COMB3, NO_11, symbols
 from tests.oracles import chains
 from tests.oracles import inference as oracle
 from tests.oracles.frequencies import assert_follows
+from tests.oracles.loops import steps
 
 KEY = jax.random.key(0)
 
@@ -32,21 +32,6 @@ def replaced(owner, name, value):
 
 def as_on_a_gpu():
     return replaced(jax, "default_backend", lambda: "gpu")
-
-
-def steps(jaxpr):
-    """The longest chain of loop steps. A loop of unknown length counts as endless."""
-    total = 0
-    for equation in jaxpr.eqns:
-        values = jax.tree.leaves(list(equation.params.values()))
-        inner = [
-            steps(getattr(v, "jaxpr", v)) for v in values if isinstance(v, ClosedJaxpr | Jaxpr)
-        ]
-        deepest = max(inner, default=0)
-        if equation.primitive.name == "scan":
-            deepest = equation.params["length"] * max(deepest, 1)
-        total += np.inf if equation.primitive.name == "while" else deepest
-    return total
 
 
 def inferences(chain, noise):

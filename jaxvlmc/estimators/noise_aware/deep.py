@@ -9,7 +9,7 @@ from jaxvlmc.base.minimize import minimize
 from jaxvlmc.base.status import Status
 from jaxvlmc.counting.dense import accumulate
 from jaxvlmc.counting.numbering import DenseNodes
-from jaxvlmc.estimators.likelihood import half_deviance, node_gain
+from jaxvlmc.estimators.likelihood import half_deviance
 from jaxvlmc.estimators.noise_aware.model import MAX_LOGIT, TreeModel
 
 _MAX_STEPS = 100
@@ -59,7 +59,7 @@ def promising_moves(
     hidden = jnp.maximum(expected - slope(jnp.log(kernel)), 0)
     counts = accumulate([*(jnp.zeros((m**k, m), hidden.dtype) for k in range(depth)), hidden])
     levels, nodes = range(1, depth + 1), DenseNodes(m, depth)
-    gains = jnp.concatenate([counts.sum_children(k, node_gain(counts, k)) for k in levels])
+    gains = jnp.concatenate([counts.sum_children(k, counts.gains(k)) for k in levels])
     parent, last = mask[nodes.parent].at[0].set(True), mask & ~nodes.with_split_child(mask)
 
     def best(values: jax.Array, allowed: jax.Array) -> jax.Array:
