@@ -15,7 +15,7 @@ from jaxvlmc.base.module import Module
 from jaxvlmc.base.text import abridge
 from jaxvlmc.chains.conditioned import ConditionedChain
 from jaxvlmc.chains.vlmc import VLMC
-from jaxvlmc.data.alphabet import Alphabet
+from jaxvlmc.data.alphabet import Alphabet, as_alphabet
 from jaxvlmc.data.covariates import Covariate, encode
 from jaxvlmc.machines.regressions import Regressions
 from jaxvlmc.trees.tree import ContextTree
@@ -107,6 +107,11 @@ class CovariateChain(Module):
             )
         m, width = len(blocks[0]) + 1, max(block.shape[1] for block in blocks)
         check_table(len(blocks) * m * width, "This chain", "Use fewer contexts or lags.")
+        if alphabet is not None and len(alphabet := as_alphabet(alphabet)) != m:
+            raise ValueError(
+                f"Each context has {m - 1} rows of coefficients, but there are {len(alphabet)} "
+                "symbols. Give a row for every symbol but the first."
+            )
         tree = VLMC.from_dict(dict.fromkeys(coef, np.full(m, 1 / m)), alphabet).tree
         padded = xp.stack([xp.pad(b, ((0, 0), (0, width - b.shape[1]))) for b in blocks])
         return cls(tree, padded, [(b.shape[1] - 1) // p for b in blocks], covariates, counts)

@@ -253,3 +253,27 @@ def test_options_that_do_not_apply_are_refused():
     }.items():
         with pytest.raises(ValueError, match=message):
             jv.fit(X, **options)
+
+
+@pytest.mark.parametrize("columns", [{"t": -np.arange(600)}, {"id": np.arange(600) % 2}])
+def test_a_table_whose_rows_may_have_moved_takes_no_separate_covariates(columns):
+    dataset = jv.io.read_sequences(pd.DataFrame({"x": X} | columns))
+    with pytest.raises(ValueError, match="name them as it is read"):
+        jv.fit(dataset, covariates=U)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"context": ""}, "'coef' is wrong or absent"),
+        ({"context": "", "coef": [[0, 1]], "lags": 2}, 'coefficients for 1 "lags"'),
+        ({"context": "", "coef": [[0, 1], [0, 1]]}, "2 rows of coefficients"),
+        ({"context": "1", "coef": [[0, 1]]}, "No context covers"),
+        ({"context": "", "coef": [[0, 1]], "counts": [-1, 2]}, "at least 0"),
+    ],
+)
+def test_a_wrong_model_file_is_explained(tmp_path, entry, message):
+    head = {"format": 2, "alphabet": ["0", "1"], "covariates": [{"name": "u"}]}
+    (tmp_path / "m.json").write_text(json.dumps(head | {"contexts": [entry]}))
+    with pytest.raises(ValueError, match=message):
+        jv.io.load_model(tmp_path / "m.json")
