@@ -22,6 +22,7 @@ Z = jnp.zeros((4, 5000), jnp.int32)
 @pytest.fixture(autouse=True)
 def as_on_a_gpu(monkeypatch):
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr("jaxvlmc.studies.sizes.chunk_memory", lambda: 3 * 2**30)  # as on a T4
 
 
 def lowered(fn, batch):
@@ -58,7 +59,7 @@ def test_a_study_runs_in_segments_and_scatters_only_integers(source):
 def test_a_study_is_wide_and_takes_few_steps_for_any_number_of_replicates(replicates):
     trial = Trial.prepare(NOISY, [jv.BIC()], [10**5], 6, None, replicates, {})
     plan, width = trial.sizes.plan, trial.sizes.width
-    assert width * plan.segments >= 2**17
+    assert width * plan.segments == 2**18
     # The loops over tiles and over passes have no fixed count, so this is one turn of each.
     turn = steps_in_turn(trial.__call__, jax.random.split(KEYS[0], width), unknown=1)
     turns = -(-replicates // width) * -(-(10**5) // (plan.tile * plan.block_size))

@@ -43,7 +43,7 @@ def sizes() -> None:
 
 
 def regimes() -> None:
-    print("\nMillion symbols a second, 512 samples of 100,000 (16 at 4 symbols, depth 10)")
+    print("\nMillion symbols a second, 512 samples of 100,000 (64 at 4 symbols, depth 10)")
     print(f"{'':20}" + "".join(f"{f'depth {depth}':>10}" for depth in (3, 6, 10)))
     for chain in (BINARY, FOUR_SYMBOLS):
         m = chain.num_symbols
@@ -59,7 +59,7 @@ def regimes() -> None:
 
 
 def rate_at(source: jv.Contaminated, depth: int) -> float:
-    replicates = 512 if source.num_symbols**depth < 10**5 else 16
+    replicates = 512 if source.num_symbols**depth < 10**5 else 64
     _, warm = cold_and_warm(lambda: bic_study(source, 100_000, replicates, depth))
     return 0.1 * replicates / warm
 

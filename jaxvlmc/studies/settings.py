@@ -57,7 +57,7 @@ def versions() -> dict[str, str]:
 def probe(source: Any, key: jax.Array) -> str:
     """A digest of samples. It shows changes that `describe` cannot, as inside a function."""
     if isinstance(source, AbstractSource):
-        drawn = source.sample(_PROBE_LENGTH, key=key)
+        drawn = source.sample(min(_PROBE_LENGTH, source.max_length), key=key)
     else:
         keys = jax.random.split(key, (_PROBED_SOURCES, 2))
         drawn = jax.lax.map(lambda own: source(own[0]).sample(_PROBE_LENGTH, key=own[1]), keys)

@@ -79,9 +79,10 @@ class Sizes:
         return Batching(width, room, min(max(calls, 1), room), takes_batch=True)
 
     def _preferred_width(self, length: int, replicates: int, searches: bool) -> int:
-        share = -(-replicates // (num_threads() * jax.local_device_count()))
+        on_cpu = jax.default_backend() == "cpu"
+        share = -(-replicates // ((num_threads() if on_cpu else 1) * jax.local_device_count()))
         enough = 2 ** (share - 1).bit_length()
-        if jax.default_backend() != "cpu":
+        if not on_cpu:
             segments = count_segments(-(-length // self.plan.block_size), _ACCELERATOR_WIDTH)
             return min(max(enough, 64), LANES // segments)
         if searches:

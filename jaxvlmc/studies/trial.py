@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxvlmc.base.branch import one_at_a_time
-from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.checks import AnyArray, as_size
 from jaxvlmc.base.keys import THREEFRY, generator
 from jaxvlmc.chains.blocks import Lanes
 from jaxvlmc.chains.source import AbstractSource
@@ -50,6 +50,7 @@ class Trial(eqx.Module):
     ) -> "Trial":
         example = source.example if isinstance(source, RandomSource) else source
         m, block_size = example.num_symbols, example.block_size
+        as_size("For this source, the length", max(lengths), 1, example.max_length)
         estimators = [estimator.on(example.alphabet) for estimator in estimators]
         sizes = Sizes.choose(estimators, m, block_size, max_depth, max(lengths), replicates)
         if isinstance(source, RandomSource):
