@@ -25,6 +25,7 @@ nav:
   - index.md
   - Guides:
       - chains.md
+      - jax.md
       - studies.md
       - fitting.md
       - files.md
