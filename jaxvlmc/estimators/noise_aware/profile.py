@@ -146,51 +146,80 @@ def _maximize(
     start = np.full((states, m), 1 / m)
     start[slot] = kernel
     fixed = jax.tree.map(jnp.asarray, (rows, family, slot, totals))
+    is_free = bool(levels[0] < levels[1])
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        both = np.asarray(_loss_and_slope(point / scale, *fixed))
+        both = np.asarray(_loss_and_slope(point / scale, is_free, *fixed)[0])
         return both[0], both[1:] / scale
 
     low, high = np.full(len(scale), _FLOOR), np.full(len(scale), np.inf)
     low[-1], high[-1] = levels
-    result = minimize(
-        objective,
-        np.append(start, sum(levels) / 2) * scale,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(low * scale, high * scale),  # pyright: ignore[reportArgumentType]
-        options={"maxiter": _MAX_STEPS, "maxcor": 20, "ftol": 0, "gtol": 0.003},
-    )
+    # On matrices this small, BLAS's threads only spin: several times slower on a busy machine.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        result = minimize(
+            objective,
+            np.append(start, sum(levels) / 2) * scale,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=Bounds(low * scale, high * scale),  # pyright: ignore[reportArgumentType]
+            options={"maxiter": _MAX_STEPS, "maxcor": 20, "ftol": 0, "gtol": 0.003},
+        )
     params = result.x / scale
-    loss, (kernel, law) = jax.tree.map(np.asarray, _loss(params, *fixed))
+    _, (loss, kernel, law) = jax.device_get(_loss_and_slope(params, is_free, *fixed))
     occurs = (law[:, None] * kernel * rows.sum() > 0.01) & (kernel > 100 * _FLOOR)
     parameters = int(occurs.sum() - occurs.any(axis=1).sum())
     return _Optimum(kernel, float(np.clip(params[-1], *levels)), -float(loss), parameters)
 
 
-@jax.jit
-def _loss_and_slope(params: jax.Array, *fixed: Any) -> jax.Array:
-    (loss, _), slope = jax.value_and_grad(_loss, has_aux=True)(params, *fixed)
-    return jnp.append(loss, slope)
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
-@jax.jit
+@jax.jit(static_argnums=1)
+def _loss_and_slope(params: jax.Array, is_free: bool, *fixed: Any) -> tuple[jax.Array, Any]:
+    """Both in one array; and the loss with the kernel and its law. A fixed eps has no slope."""
+
+    def at(params: jax.Array) -> Any:
+        eps = params[-1] if is_free else jax.lax.stop_gradient(params[-1])
+        return _loss(params[:-1], eps, *fixed)
+
+    (loss, chain), slope = jax.value_and_grad(at, has_aux=True)(params)
+    return jnp.append(loss, slope), (loss, *chain)
+
+
 def _loss(
-    params: jax.Array, rows: jax.Array, family: NoiseFamily, slot: jax.Array, totals: jax.Array
+    weights: jax.Array,
+    eps: jax.Array,
+    rows: jax.Array,
+    family: NoiseFamily,
+    slot: jax.Array,
+    totals: jax.Array,
 ) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
     """Half the deviance, with a term that keeps each row of weights near a sum of 1."""
     states, m = len(slot), rows.shape[1]
-    weights = params[:-1].reshape(states, m)
+    weights = weights.reshape(states, m)
     sums = weights.sum(axis=1, keepdims=True)
     kernel = (weights / sums)[slot]
     cells = np.arange(states * m)
     moves = jnp.zeros((states, states)).at[cells % states, cells // m].add(kernel.ravel())
-    law = jnp.linalg.solve(jnp.eye(states) - moves + 1, jnp.ones(states))
+    balance = jnp.eye(states) - jax.lax.stop_gradient(moves) + 1
+    factors = jax.scipy.linalg.lu_factor(balance)
+    law = jax.scipy.linalg.lu_solve(factors, jnp.ones(states))
+    # Zero in value. Its derivative is that of the stationary law, with no matrix of derivatives.
+    change = (law[:, None] * (kernel - jax.lax.stop_gradient(kernel))).reshape(m, -1).sum(axis=0)
+    law += jax.scipy.linalg.lu_solve(factors, change)
     hidden = law
     while hidden.size < rows.size:
         hidden = (hidden.reshape(-1, states, 1) * kernel).ravel()
     length = round(np.log(rows.size) / np.log(m))
-    joint = jnp.maximum(family.observe(hidden, length, params[-1]).reshape(rows.shape), 1e-100)
-    expected = rows.sum(axis=1, keepdims=True) * joint / joint.sum(axis=1, keepdims=True)
-    loss = (rows * jnp.log(jnp.where(rows > 0, rows, 1) / jnp.where(rows > 0, expected, 1))).sum()
+    joint = jnp.maximum(family.observe(hidden, length, eps).reshape(rows.shape), 1e-100)
+    expected, ones = rows.sum() * joint, jnp.ones(m)
+    loss = _log_ratio(rows, expected) - _log_ratio(rows @ ones, expected @ ones)
     return loss + (totals * (sums - 1) ** 2).sum() / 2, (kernel, law)
+
+
+def _log_ratio(counts: jax.Array, expected: jax.Array) -> jax.Array:
+    return jnp.vdot(counts, jnp.log(jnp.where(counts > 0, counts / expected, 1)))
