@@ -38,7 +38,7 @@ def fold_in_each(key: jax.Array, numbers: jax.Array) -> jax.Array:
     if generator(key) != THREEFRY:
         return jax.lax.map(lambda number: jax.random.fold_in(key, number), numbers)
     words = jnp.stack(threefry(jax.random.key_data(key), jnp.uint32(0), numbers.astype("u4")), 1)
-    is_raw = not jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key)
+    is_raw = key.dtype == jnp.uint32
     return words if is_raw else jax.random.wrap_key_data(words, impl=THREEFRY)
 
 

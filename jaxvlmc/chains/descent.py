@@ -13,6 +13,8 @@ from jaxvlmc.chains.streams import Draw
 from jaxvlmc.machines.machine import draw_index
 from jaxvlmc.trees.arrays import ArrayTree
 
+_LEVELS_AT_ONCE = 4  # between tests of whether a whole batch has reached its leaves
+
 
 class DescentSampler(AbstractSampler):
     """Its state is the last `max_depth` symbols, oldest first.
@@ -49,11 +51,14 @@ class DescentSampler(AbstractSampler):
     def step(self, state: jax.Array, draws: list[Draw]) -> tuple[jax.Array, jax.Array]:
         codes, depth = jnp.asarray(self.tree.codes), len(state)
 
-        def deeper(level: jax.Array, code: jax.Array) -> jax.Array:
-            child = jnp.maximum(state[depth - 1 - level] - code, 0)
-            return jnp.where(code < 0, codes.at[child].get(mode="clip"), code)
+        def deeper(turn: jax.Array, code: jax.Array) -> jax.Array:
+            for offset in range(min(_LEVELS_AT_ONCE, depth)):
+                level = jnp.minimum(turn * _LEVELS_AT_ONCE + offset, depth - 1)
+                child = jnp.maximum(state[depth - 1 - level] - code, 0)
+                code = jnp.where(code < 0, codes.at[child].get(mode="clip"), code)
+            return code
 
-        context = repeat(deeper, codes[0], depth, jnp, lambda code: code < 0)
+        context = repeat(deeper, codes[0], -(-depth // _LEVELS_AT_ONCE), jnp, lambda code: code < 0)
         row = jnp.exp(jnp.asarray(self.log_probs).at[context].get(mode="clip"))
         sums = jnp.cumsum(jax.lax.stop_gradient(row))
         uniform = (draws[0].level >> 8).astype(sums.dtype) / 2**24

@@ -176,7 +176,7 @@ def count_words(
 ) -> Counts:
     """Enter each position once, at the deepest level that its past reaches."""
     starts = [num_symbols * start for start in level_starts(num_symbols, max_depth + 1)]
-    x, weights = x.astype(jnp.int32), jnp.int32(1) if weights is None else weights
+    x, amounts = x.astype(jnp.int32), jnp.asarray(np.int32(1) if weights is None else weights)
     padded = jnp.pad(jnp.where(x < num_symbols, x, -1), (max_depth, 0), constant_values=-1)
     cell = padded[max_depth:]
     unbroken = cell >= 0
@@ -185,7 +185,7 @@ def count_words(
         unbroken &= older >= 0
         # One level down is m^lag cells further on, and then comes the row of the older symbol.
         cell += jnp.where(unbroken, (older + 1) * num_symbols**lag, 0)
-    flat = jnp.zeros(starts[-1], weights.dtype).at[cell].add(weights, wrap_negative_indices=False)
+    flat = jnp.zeros(starts[-1], amounts.dtype).at[cell].add(amounts, wrap_negative_indices=False)
     return accumulate([part.reshape(-1, num_symbols) for part in jnp.split(flat, starts[1:-1])])
 
 

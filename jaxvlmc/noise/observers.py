@@ -126,7 +126,7 @@ class Steered(AbstractSampler):
 
 
 def _select(mask: jax.Array, masked: AnyArray, unmasked: jax.Array) -> jax.Array:
-    return (masked & mask) | (unmasked & ~mask)
+    return (mask & masked) | (unmasked & ~mask)
 
 
 @compiled_if_traced

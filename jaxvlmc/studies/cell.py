@@ -88,7 +88,8 @@ class Cell:
         values = self.metrics[metric].astype(float)
         values = values[~np.isnan(values)]
         if len(values) < 2 or np.isinf(values).any():
-            return sum(values.tolist()) / len(values) if len(values) else math.nan, *[math.nan] * 2
+            mean = sum(values.tolist()) / len(values) if len(values) else math.nan
+            return mean, math.nan, math.nan
         mean, error = values.mean(), values.std(ddof=1) / math.sqrt(len(values))
         half = stdtrit(len(values) - 1, 1 - _tail(confidence)) * error
         low = max(mean - half, 0) if values.min() >= 0 else mean - half

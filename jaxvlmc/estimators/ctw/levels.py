@@ -16,6 +16,7 @@ from jaxtyping import Bool, Float, Int
 
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.base.flags import running_count
+from jaxvlmc.counting.gains import add_rows
 from jaxvlmc.data.symbols import BREAK
 
 
@@ -42,7 +43,7 @@ def weighted_laws(
     x, learns = xp.asarray(x), learns & (x >= 0)
     if not len(x):
         return xp.zeros((0, num_symbols))
-    symbols, taught = xp.maximum(x, 0)[:, None], xp.where(learns, x, BREAK)
+    symbols, taught = xp.maximum(x, 0)[None], xp.where(learns, x, BREAK)
     root = Order(xp.arange(len(x), dtype=np.int32), xp.zeros(len(x), np.int32))
 
     def deepen(order: Order, _: Any) -> tuple[Order, Order]:
@@ -52,23 +53,24 @@ def weighted_laws(
         (below, has_child), (depth, order) = carry, level
         counts, log_odds = before(depth)
         running = _running_counts(taught, order.place, num_symbols)
-        counts = running[order.place] - running[xp.maximum(order.first, 0)] + (counts + 0.5)
-        own = counts / counts.sum(axis=1, keepdims=True)
-        ratios = xp.take_along_axis(below / own, symbols, axis=1)[:, 0]
+        start = xp.maximum(order.first, 0)
+        counts = running[:, order.place] - running[:, start] + (xp.transpose(counts) + 0.5)
+        own = counts / add_rows(counts)
+        ratios = xp.take_along_axis(below / own, symbols, axis=0)[0]
         log_odds = log_odds + _earlier_sums(xp.log(ratios) * (learns & has_child), order)
         return (blend(own, below, xp.where(has_child, log_odds, -np.inf)), order.first >= 0), None
 
     depths = np.arange(max_depth + 1)
-    carry = (xp.full((len(x), num_symbols), 1 / num_symbols, float), xp.zeros(len(x), bool))
+    carry = (xp.full((num_symbols, len(x)), 1 / num_symbols, float), xp.zeros(len(x), bool))
     if xp is jnp:
         orders = lax.scan(deepen, root, depths)[1]
-        return lax.scan(jax.checkpoint(mix), carry, (depths, orders), reverse=True)[0][0]  # pyright: ignore[reportPrivateImportUsage]
+        return lax.scan(jax.checkpoint(mix), carry, (depths, orders), reverse=True)[0][0].T  # pyright: ignore[reportPrivateImportUsage]
     orders = [root]
     while len(orders) <= max_depth:
         orders.append(deepen(orders[-1], None)[0])
     for depth in depths[::-1]:
         carry = mix(carry, (depth, orders.pop()))[0]
-    return carry[0]
+    return carry[0].T
 
 
 def blend(own: AnyArray, below: AnyArray, log_odds: AnyArray) -> AnyArray:
@@ -77,7 +79,7 @@ def blend(own: AnyArray, below: AnyArray, log_odds: AnyArray) -> AnyArray:
         from jax.scipy.special import expit
     else:
         from scipy.special import expit
-    return expit(-log_odds)[..., None] * own + expit(log_odds)[..., None] * below
+    return expit(-log_odds) * own + expit(log_odds) * below
 
 
 def _deeper(order: Order, x: AnyArray, m: int) -> Order:
@@ -86,16 +88,16 @@ def _deeper(order: Order, x: AnyArray, m: int) -> Order:
     is_last = xp.arange(len(x)) == len(x) - 1  # it wraps round to the first, which has no past
     kind = xp.where((x < 0) | (order.first < 0) | is_last, m, x)
     running = _running_counts(kind, order.place, m + 1)
-    offsets = (xp.cumsum(running[-1]) - running[-1]).astype(np.int32)[kind]
-    place, first = (offsets + running[xp.maximum(each, 0), kind] for each in order)
+    offsets = (xp.cumsum(running[:, -1]) - running[:, -1]).astype(np.int32)[kind]
+    place, first = (offsets + running[kind, xp.maximum(each, 0)] for each in order)
     return Order(xp.roll(place, 1), xp.roll(xp.where(kind == m, -1, first), 1))
 
 
-def _running_counts(x: AnyArray, place: AnyArray, m: int) -> Int[AnyArray, "time+1 symbols"]:
-    """Row i counts the symbols whose places are below i."""
+def _running_counts(x: AnyArray, place: AnyArray, m: int) -> Int[AnyArray, "symbols time+1"]:
+    """Column i counts the symbols whose places are below i."""
     xp = jnp if is_traced(x, place) else np
     ordered = xp.pad(_placed(x, place), (1, 0), constant_values=BREAK)
-    return running_count(ordered == np.arange(m)[:, None]).T
+    return running_count(ordered == np.arange(m)[:, None])
 
 
 def _earlier_sums(values: AnyArray, order: Order) -> AnyArray:
