@@ -48,6 +48,11 @@ def unpack(block: AnyArray, bits: int, size: int) -> list[Any]:
     return [(block >> bits * age) & (2**bits - 1) for age in reversed(range(size))]
 
 
+def spread(blocks: jax.Array, bits: int, size: int) -> jax.Array:
+    """`unpack`, onto a new last axis."""
+    return blocks[..., None] >> bits * np.arange(size, dtype=np.uint32)[::-1] & (2**bits - 1)
+
+
 def pack(symbols: Sequence[Any], bits: int) -> Any:
     """The inverse of `unpack`."""
     return functools.reduce(lambda block, symbol: (block << bits) | symbol, symbols)
@@ -236,6 +241,6 @@ def _draw_rounds(
         jnp.arange(rounds) * count,
     )
     packed, bits = packed.ravel(), symbol_bits(sampler.num_symbols)
-    symbols = jnp.stack(unpack(packed, bits, sampler.block_size), axis=1).astype(jnp.int32)
+    symbols = spread(packed, bits, sampler.block_size).astype(jnp.int32)
     valid = packed >> bits * sampler.block_size == 0  # a source's own `step` may give a break
     return jnp.where((valid & sampler.valid)[:, None], symbols, BREAK).ravel()[:length]

@@ -1,5 +1,6 @@
 """Counts of every word up to a length, in tables of fixed shape that batch under `vmap`."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,14 +23,23 @@ from jaxvlmc.counting.numbering import DenseNodes, level_starts, node_words, wor
 from jaxvlmc.trees.nodes import MAX_DEPTH, Word
 
 
-class Counts(eqx.Module, AbstractCounts):
+# Not an equinox module, whose every method call costs as much as a small level's arithmetic.
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Counts(AbstractCounts):
     """`ragged[k]` has shape (m^k, m). Context w is the row that w spells in base m, oldest first.
 
     Counts of separate records add with `+`, and `*` weights them.
     """
 
     ragged: tuple[AnyArray, ...]
-    holes: bool = eqx.field(default=False, static=True, repr=False)
+    holes: bool = dataclasses.field(default=False, repr=False, metadata={"static": True})
+
+    def __eq__(self, other: object) -> Any:
+        return eqx.tree_equal(self, other)
+
+    def __repr__(self) -> str:
+        return eqx.tree_pformat(self)
 
     def __add__(self, other: Any) -> "Counts":
         check_addable(self, other)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxvlmc.chains.blocks import Lanes, draw_blocks, symbol_bits, unpack
+from jaxvlmc.chains.blocks import Lanes, draw_blocks, spread, symbol_bits
 from jaxvlmc.chains.segments import SEGMENT_STEPS
 from jaxvlmc.counting.growth import Sample
 
@@ -51,7 +51,7 @@ class StoragePlan:
         def draw(tile: jax.Array, carry: tuple[Any, jax.Array]) -> tuple[Any, jax.Array]:
             first = tile * self.tile
             state, blocks = draw_blocks(sampler, seed, carry[0], first, self.tile, self.segments)
-            symbols = jnp.stack(unpack(blocks.T, bits, self.block_size), axis=2).astype(kind)
+            symbols = spread(blocks.T, bits, self.block_size).astype(kind)
             symbols = symbols.reshape(len(keys), size)
             return state, lax.dynamic_update_slice_in_dim(carry[1], symbols, tile * size, 1)
 

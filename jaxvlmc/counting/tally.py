@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxvlmc.chains.blocks import Lanes, draw_blocks, symbol_bits, unpack
+from jaxvlmc.chains.blocks import Lanes, draw_blocks, spread, symbol_bits, unpack
 from jaxvlmc.chains.segments import SEGMENT_STEPS
 from jaxvlmc.counting.dense import Counts, accumulate
 from jaxvlmc.counting.gains import add_rows
@@ -136,8 +136,7 @@ class TallyPlan:
             deepest += wide.reshape(-1, cells).sum(axis=0, dtype=jnp.int32)
         offsets = jnp.arange(stride, dtype=jnp.int32)
         last = partial // m ** (stride - 1 - offsets) % cells
-        symbols = unpack(head.astype(jnp.int32), symbol_bits(m), self.block_size)
-        head = jnp.stack(symbols, axis=1).ravel()
+        head = spread(head, symbol_bits(m), self.block_size).ravel().astype(jnp.int32)
         first = jnp.array([word_code(m, list(head[: t + 1])) for t in range(depth)], jnp.int32)
         present = (jnp.arange(depth) < length).astype(jnp.int32)
         changes = jnp.concatenate([(offsets < length % stride).astype(jnp.int32), -present])
