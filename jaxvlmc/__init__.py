@@ -20,6 +20,7 @@ from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, estimate
 from jaxvlmc.estimators.fold import AbstractPruning
 from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
+from jaxvlmc.estimators.peres_shields import PeresShields
 from jaxvlmc.estimators.threshold import Threshold
 from jaxvlmc.fitting.fit import fit
 from jaxvlmc.fitting.kernel import KernelFit, fit_kernel
@@ -66,6 +67,7 @@ __all__ = [
     "KernelMixture",
     "NoiseAware",
     "NoisyFit",
+    "PeresShields",
     "ProcessContamination",
     "SmallestMaximizer",
     "SparseCounts",

@@ -11,6 +11,7 @@ from jaxvlmc.estimators.bic import BIC
 from jaxvlmc.estimators.estimate import AbstractEstimator
 from jaxvlmc.estimators.kl import CRITERIA, KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
+from jaxvlmc.estimators.peres_shields import PeresShields
 from jaxvlmc.estimators.threshold import Threshold
 from jaxvlmc.fitting.smc import SmallestMaximizer
 from jaxvlmc.io.model_file import load_model
@@ -30,7 +31,7 @@ Cutoff = Annotated[
     ),
 ]
 
-METHODS = ("bic", "threshold", "kl", "bayes", "smc", "noise-aware")
+METHODS = ("bic", "threshold", "kl", "bayes", "smc", "peres-shields", "noise-aware")
 
 
 def noise_aware(
@@ -78,6 +79,7 @@ def make_estimators(
         "kl": lambda: [KLPruning(_cutoff(cutoff), 2 if min_count is None else min_count)],
         "bayes": lambda: [Bayes()],
         "smc": lambda: [SmallestMaximizer()],
+        "peres-shields": lambda: [PeresShields()],
         "noise-aware": lambda: [aware],
     }
     return [estimator for name in names for estimator in makers[name]()]

@@ -44,14 +44,14 @@ class Likelihood:
 
 def selected_likelihood(found: Estimate, tree: ContextTree, rows: np.ndarray) -> Likelihood:
     """From the counts that selected the tree: "aligned" if they are, and otherwise "extended"."""
-    if found.aligned:
-        parameters = (tree.num_symbols - 1) * len(tree)
+    parameters = (tree.num_symbols - 1) * len(tree)
+    if found.aligned and found.kept is None:
         return Likelihood(log_likelihood(rows), parameters, rows.sum().item(), rows)
     place, parents, contexts = _outline(tree)
     own = (whole := found.look_up(list(place))).copy()
     np.subtract.at(own, parents[1:], whole[1:])
-    value = log_likelihood(np.where(own > 1e-12 * whole, own, 0), whole)
-    parameters = (tree.num_symbols - 1) * len(place)
+    value = log_likelihood(np.where(own > 1e-12 * whole, own, 0), None if found.aligned else whole)
+    parameters = parameters if found.aligned else (tree.num_symbols - 1) * len(place)
     return Likelihood(value, parameters, whole[0].sum().item(), own[contexts])
 
 

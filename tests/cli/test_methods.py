@@ -17,6 +17,7 @@ FILE = DATA / "synthetic_ternary.txt"
         (["kl", "--cutoff", "BIC"], jv.KLPruning("bic")),
         (["bayes"], jv.Bayes()),
         (["smc"], jv.SmallestMaximizer()),
+        (["peres-shields"], jv.PeresShields()),
     ],
 )
 def test_each_method_gives_the_fit_of_its_estimator(run, options, rule):
