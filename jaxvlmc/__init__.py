@@ -22,6 +22,9 @@ from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
 from jaxvlmc.estimators.peres_shields import PeresShields
 from jaxvlmc.estimators.threshold import Threshold
+from jaxvlmc.fitting.changes.segment import segment
+from jaxvlmc.fitting.comparisons.compare import compare
+from jaxvlmc.fitting.comparisons.distances import distances
 from jaxvlmc.fitting.fit import fit
 from jaxvlmc.fitting.kernel import KernelFit, fit_kernel
 from jaxvlmc.fitting.noisy_result import NoisyFit
@@ -75,7 +78,9 @@ __all__ = [
     "StudyResult",
     "Threshold",
     "ZeroInflation",
+    "compare",
     "count",
+    "distances",
     "estimate",
     "fit",
     "fit_kernel",
@@ -89,6 +94,7 @@ __all__ = [
     "replicate",
     "scenery",
     "score",
+    "segment",
     "study",
     "theory",
     "tree_distance",

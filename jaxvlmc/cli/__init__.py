@@ -16,10 +16,12 @@ import typer
 from jaxvlmc.base.text import printable
 from jaxvlmc.cli import scenery
 from jaxvlmc.cli.bounds import bounds
+from jaxvlmc.cli.compare import compare, distances
 from jaxvlmc.cli.denoise import denoise
 from jaxvlmc.cli.fit import fit
 from jaxvlmc.cli.forecast import forecast
 from jaxvlmc.cli.score import score
+from jaxvlmc.cli.segment import segment
 from jaxvlmc.cli.simulate import simulate
 from jaxvlmc.cli.study import study
 
@@ -35,6 +37,9 @@ app.command()(fit)
 app.command()(score)
 app.command()(denoise)
 app.command()(forecast)
+app.command()(segment)
+app.command()(compare)
+app.command()(distances)
 app.command()(bounds)
 app.add_typer(scenery.app, name="scenery")
 

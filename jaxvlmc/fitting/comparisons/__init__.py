@@ -1,0 +1,1 @@
+"""Comparisons: a test of two samples, and distances among many models."""
