@@ -30,6 +30,8 @@ nav:
       - files.md
       - observations.md
       - noise-aware.md
+      - change-points.md
+      - comparisons.md
       - theory.md
       - scenery.md
       - plots.md

@@ -46,7 +46,7 @@ def test_the_posterior_matches_the_exact_one_and_bct_s_sampler(case):
     found = jv.segment(case["dataset"], max_depth=case["depth"], max_changes=case["max_changes"])
     exact, is_exact = case["exact"], len(case["dataset"].joined()) < 4000
     assert found.cuts == exact["best_cuts_by_number"][np.argmax(exact["posterior_number"])]
-    assert (found.error == 0) == is_exact
+    assert found.exact == is_exact
     np.testing.assert_allclose(found.posterior_number, exact["posterior_number"], atol=0.01)
     if is_exact:
         np.testing.assert_allclose(found.log_evidence, exact["log_evidence_by_number"], rtol=1e-12)
@@ -78,6 +78,7 @@ def test_records_and_holes_against_enumeration():
     ]
     positions = np.array([starts[r] + t for r, t in places])
     times = positions + [r for r, _ in places]
+    positions[np.diff([r for r, _ in places], prepend=0) > 0] = starts[[1, 3]]  # between records
     joints = oracle.log_joints(data.joined(), times, 3, 2, 0.6, 3)
     found = jv.segment(data, max_depth=2, max_changes=3, beta=0.6, min_bayes_factor=0)
 
@@ -117,7 +118,7 @@ def test_tables_and_windows_against_a_recursion(m, depth):
 def test_the_grid_settles_near_the_exact_posterior():
     x = blocks(0, (500, [0.5, 0.5]), (300, [0.62, 0.38]), (700, [0.47, 0.53]))
     exact, grid = (jv.segment(x, max_depth=1, max_changes=4, max_candidates=k) for k in (1500, 900))
-    assert exact.error == 0 < grid.error <= 0.005
+    assert exact.exact and not grid.exact and grid.error <= 0.005
     np.testing.assert_allclose(grid.posterior_number, exact.posterior_number, atol=0.03)
     np.testing.assert_allclose(grid.marginal().cumsum(), exact.marginal().cumsum(), atol=0.06)
 
@@ -150,6 +151,12 @@ def test_each_segment_is_fitted_with_contexts_that_reach_back():
     assert [each.tree.height for each in found.fits] == [1, 2]
 
 
+def test_a_change_between_records_is_cut_at_the_start_of_one():
+    found = jv.segment({"a": "01" * 30, "b": "10" * 20, "c": "0" * 50}, max_depth=3)
+    assert found.cuts == [100]
+    assert found.to_frame().loc[1, ["record", "offset"]].tolist() == ["c", 0]
+
+
 @pytest.mark.parametrize("law", [[0.5, 0.5], [0.95, 0.05], [0.1, 0.2, 0.3, 0.4]])
 def test_steady_sequences_are_seldom_cut(law):
     found = [jv.segment(blocks(seed, (60, law)), max_depth=2).cuts for seed in range(100)]
@@ -177,7 +184,7 @@ def test_the_shortest_and_plainest_data_get_no_cut(x):
         (Dataset.of(["0101", "0011"], weights=[2, 1]), {}, "weighted record"),
         ("0101", {"max_depth": 4}, "Lower max_depth"),
         ("0101", {"max_changes": 101}, "max_changes must be at most 100"),
-        ("0101", {"max_candidates": 1e5}, "max_candidates"),
+        ("0101", {"max_candidates": 10**5}, "max_candidates"),
         ("01" * 100, {"max_depth": 101}, "at most 100"),
         (np.arange(300), {}, "number of symbols must be at most 256"),
         (np.arange(10**5) % 250, {"max_depth": 100}, "limit for change points"),

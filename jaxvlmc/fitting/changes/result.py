@@ -36,8 +36,9 @@ class Segmentation:
         log_evidence: The log-probability of the counted positions, given each of those numbers.
         log_bayes_factor: The best of those with a cut, less that of no change. No change may also
             mean independent symbols with a nearly uniform law, if that explains the data better.
-        error: 0 if the result is exact. Otherwise, how far the grid's last refinement moved
-            `posterior_number`, or NaN if the grid reached `max_candidates` first.
+        exact: Whether every position was tried as a cut.
+        error: If not, how far the grid's last refinement moved `posterior_number`; NaN if the
+            grid reached `max_candidates`.
         max_depth: The longest context allowed.
         data: What was segmented.
     """
@@ -52,7 +53,7 @@ class Segmentation:
         log_bayes_factor: float,
     ) -> None:
         self.data, self.max_depth, self._prior, self._times = data, max_depth, prior, times
-        self._posterior, self._counted_cuts, self.error = solution
+        self._posterior, self._counted_cuts, self.error, self.exact = solution
         self.log_bayes_factor = log_bayes_factor
         self._breaks = np.cumsum(data.lengths + 1) - 1
         self.cuts: list[int] = self._positions(solution.cuts).tolist()
@@ -128,6 +129,7 @@ class Segmentation:
             "posterior_number": self.posterior_number.tolist(),
             "log_evidence": finite(self.log_evidence.tolist()),
             "log_bayes_factor": finite(self.log_bayes_factor),
+            "exact": self.exact,
             "error": finite(self.error),
             "max_depth": self.max_depth,
             "segments": segments,
@@ -137,7 +139,7 @@ class Segmentation:
         numbers, rows = self.posterior_number, self._rows(0.95)
         names = [n for n in rows[0] if len(self._breaks) > 1 or n not in ("record", "offset")]
         cells = [[r[n] if n == "record" else f"{r[n]:,}" for n in names] for r in rows]
-        how = "exact" if self.error == 0 else f"{len(self._posterior.grid) - 2:,} candidates"
+        how = "exact" if self.exact else f"{len(self._posterior.grid) - 2:,} candidates"
         lines = [
             f"cuts: {len(self.cuts)}; depth searched: {self.max_depth}; {how}; log Bayes factor "
             f"for a change: {self.log_bayes_factor:,.2f}",
@@ -160,16 +162,21 @@ class Segmentation:
         return self._posterior.marginals(len(self.cuts))
 
     def _positions(self, counted: np.ndarray) -> np.ndarray:
-        """From numbers among the counted positions to positions of the data."""
+        """From cuts among the counted positions to cuts of the data.
+
+        A record's first symbols are not counted, so a cut just after them is one at its start.
+        """
         times = self._times[counted]
-        return times - np.searchsorted(self._breaks, times)
+        record = np.searchsorted(self._breaks, times)
+        start = (self._breaks - self.data.lengths)[record]
+        return np.where(self._times[counted - 1] < start, start, times) - record
 
     def _fit(self, part: np.ndarray) -> Fit:
         x = np.append(part, part.dtype.type(BREAK))
         lengths = np.diff(np.flatnonzero(x == BREAK), prepend=-1) - 1
         # Missing values before a very short segment can leave it too little past.
         depth = np.count_nonzero(count_in_records(trim_records(x), None, self.max_depth)) - 1
-        return fit(Dataset(x, self.data.alphabet, lengths), self._prior, max_depth=depth)
+        return fit(Dataset(x, self.data.alphabet, lengths), self._prior, max_depth=int(depth))
 
     def _rows(self, confidence: float) -> list[dict[str, Any]]:
         ends, rows = np.cumsum(self.data.lengths), []

@@ -26,7 +26,8 @@ class Solution(NamedTuple):
     cuts: np.ndarray
     """The best for the likeliest number."""
     error: float
-    """How far the last refinement moved the posterior; 0 if exact, NaN if unknown."""
+    """How far the last refinement moved the posterior, or NaN if the grid filled up."""
+    exact: bool = False
 
 
 class _Grid:
@@ -75,7 +76,7 @@ def search(evidence: Evidence, max_changes: int | None, max_candidates: int) -> 
     if not grid.most or size - 4 <= max_candidates:
         grid.add(np.arange(size if grid.most else 0))
         posterior = grid.posterior()
-        return Solution(posterior, posterior.best(int(posterior.number.argmax())), 0.0)
+        return Solution(posterior, posterior.best(int(posterior.number.argmax())), 0.0, True)
     step = size // _FIRST_CELLS
     even = np.linspace(0, size, _FIRST_CELLS + 1).astype(int)
     odd = _odd_windows(evidence, step, 2 * grid.limit)

@@ -44,7 +44,7 @@ def compare(
     resamples: int = 999,
     method: str | None = None,
     alphabet: Any = None,
-    weights: tuple[Any, Any] = (None, None),
+    weights: Any = (None, None),
     progress: bool | None = None,
 ) -> Comparison:
     """Test whether two samples follow one chain, and find the contexts in which they differ.
@@ -69,7 +69,7 @@ def compare(
             exchangeable, even if each has a chain of its own. It is the default when each sample
             has at least 10 records, counting unequal ones as (sum of lengths)^2 / sum of squares.
         alphabet: The labels, in order. By default, those of either sample.
-        weights: For each sample, how many times each record occurred, in whole numbers.
+        weights: A pair: for each sample, how many times each record occurred, in whole numbers.
         progress: Whether to draw a bar. By default, only in a terminal or notebook.
     """
     check_key(key)
@@ -136,7 +136,7 @@ def _repeated(sample: Dataset) -> Dataset:
             "A test takes each weight as the number of times that a record occurred, which a "
             "fraction cannot be. Leave the weights out (--weight none), or give counts."
         )
-    as_size("A sample's positions, with its weights,", copies @ (sizes - 1.0), 1, _MAX_POSITIONS)
+    as_size("A sample's positions, with its weights,", copies @ (sizes * 1.0), 1, _MAX_POSITIONS)
     x, records = trim_records(sample.joined()), np.repeat(np.arange(len(sizes)), copies)
     if sample.weights is not None:
         x = x[positions_in((np.cumsum(sizes) - sizes)[records], sizes[records])]
@@ -166,7 +166,9 @@ def _depth(samples: tuple[Dataset, Dataset], pool: Dataset, max_depth: Any) -> i
 
 def _method(samples: tuple[Dataset, Dataset], method: str | None) -> str:
     lengths = [sample.lengths.astype(float) for sample in samples]
-    if method == "permute" and math.comb(sum(map(len, lengths)), min(6, *map(len, lengths))) < 20:
+    fewer, more = sorted(map(len, lengths))
+    # Swapping two samples of one size changes nothing, so there each statistic comes twice.
+    if method == "permute" and math.comb(fewer + more, min(fewer, 6)) < 20 * (1 + (fewer == more)):
         raise ValueError(
             'These records have too few permutations to reach p = 0.05. Use the method "simulate".'
         )

@@ -18,6 +18,7 @@ from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.data.bases import both_strands, check_strand
+from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.fitting.noisy_result import NoisyFit
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.fitting.selection import weighted_symbols
@@ -144,7 +145,7 @@ def _node_counts(chain: VLMC, model: Any, words: list[Word]) -> np.ndarray | Non
     if not isinstance(model, Fit) or isinstance(model, NoisyFit) or model.data is None:
         return None
     data = both_strands(model.data) if check_strand(model.strand) else model.data
-    x, weights = weighted_symbols(data.of(data, chain.alphabet))
+    x, weights = weighted_symbols(Dataset.of(data, chain.alphabet))
     return SparseCounts(x, weights, chain.num_symbols, chain.tree.height).look_up(words)
 
 

@@ -49,7 +49,7 @@ class Comparison:
         `counts_a` and `counts_b`. The order is that of their own chi-squared tails.
         """
         (g, freedom), words = deviances(*self.counts, np), self.tree.words
-        in_both = self.counts[0].any(axis=1) & self.counts[1].any(axis=1)
+        in_both = np.minimum(*(rows.sum(axis=1) for rows in self.counts)) > 0
         return [
             {
                 "context": self.tree.alphabet.format(words[i]),

@@ -26,7 +26,7 @@ def union_of_trees(first: Counts, second: Counts) -> Estimate:
     else:  # as a batch, the estimator is compiled once
         stacked = jax.tree.map(lambda *parts: jnp.stack(parts), *three)
         levels = jax.vmap(lambda counts: BIC().select(counts).split)(stacked)
-    return Estimate(three[2], tuple(level.any(axis=0) for level in levels), True)
+    return Estimate(three[2], tuple(first.xp.any(level, axis=0) for level in levels), True)
 
 
 def deviances(first: AnyArray, second: AnyArray, xp: Any) -> tuple[AnyArray, AnyArray]:
