@@ -83,7 +83,8 @@ def distances(matrix: Any, names: Iterable[Any] | None = None) -> "Figure":
     branches.set_axis_off()
     image = cells.imshow(matrix[np.ix_(order, order)], vmin=0, aspect="auto")
     labels = [shorten(names[i], _LONGEST_LABEL) for i in order]
-    cells.set_xticks(range(size), labels, rotation=90, fontsize=8, **LITERAL)
+    turned = size > 20 or max(map(len, labels)) > 2
+    cells.set_xticks(range(size), labels, rotation=90 * turned, fontsize=8, **LITERAL)
     cells.set_yticks(range(size), labels, fontsize=8, **LITERAL)
     figure.colorbar(image, label="distance")
     return figure

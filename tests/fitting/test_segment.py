@@ -152,7 +152,7 @@ def test_each_segment_is_fitted_with_contexts_that_reach_back():
 
 
 def test_a_change_between_records_is_cut_at_the_start_of_one():
-    found = jv.segment({"a": "01" * 30, "b": "10" * 20, "c": "0" * 50}, max_depth=3)
+    found = jv.segment({"a": "01" * 30, "b": "10" * 20, "c": "001" * 20}, max_depth=3)
     assert found.cuts == [100]
     assert found.to_frame().loc[1, ["record", "offset"]].tolist() == ["c", 0]
 
