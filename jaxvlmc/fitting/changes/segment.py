@@ -53,7 +53,7 @@ def segment(
         alphabet: The labels, in order. By default, those seen, sorted.
         beta: As for `Bayes`.
         min_bayes_factor: No cut is reported unless the likeliest number has this Bayes factor
-            over no change. With 0, half of all steady sequences of 50 symbols would get cuts.
+            over no change. With 0, half of the steady sequences of 50 symbols can get cuts.
             It does not alter the posterior.
         max_candidates: Data with no more positions are solved exactly, and a grid grows no
             larger. From 300 to 10,000; memory and time grow with its square.

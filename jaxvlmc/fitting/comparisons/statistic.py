@@ -61,13 +61,13 @@ class Counter(eqx.Module):
     max_depth: int = eqx.field(static=True)
     early: AnyArray | None
 
-    def __call__(self, x: jax.Array) -> Counts:
+    def __call__(self, x: AnyArray) -> Counts:
         if self.early is None:
             return self._ragged(x).view(True)
         early = self._ragged(jnp.where(self.early, x, BREAK))
         return Counts(jax.tree.map(jnp.subtract, self._ragged(x), early).ragged, holes=True)
 
-    def _ragged(self, x: jax.Array) -> Counts:
+    def _ragged(self, x: AnyArray) -> Counts:
         counts = count(x, self.num_symbols, self.max_depth, sparse=False)
         assert isinstance(counts, Counts)
         return counts
@@ -98,6 +98,6 @@ class Permutation(eqx.Module):
         chosen = jax.random.permutation(key, self.in_first)[self.record]
         first, pool = (
             self.counter(jnp.where(chosen, self.x, BREAK)),
-            self.counter(jnp.asarray(self.x)),
+            self.counter(self.x),
         )
         return statistic(first, jax.tree.map(jnp.subtract, pool, first))
