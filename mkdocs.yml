@@ -32,6 +32,8 @@ nav:
       - observations.md
       - covariates.md
       - noise-aware.md
+      - change-points.md
+      - comparisons.md
       - theory.md
       - scenery.md
       - plots.md

@@ -23,7 +23,11 @@ from jaxvlmc.estimators.estimate import AbstractEstimator, Estimate, estimate
 from jaxvlmc.estimators.fold import AbstractPruning
 from jaxvlmc.estimators.kl import KLPruning
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
+from jaxvlmc.estimators.peres_shields import PeresShields
 from jaxvlmc.estimators.threshold import Threshold
+from jaxvlmc.fitting.changes.segment import segment
+from jaxvlmc.fitting.comparisons.compare import compare
+from jaxvlmc.fitting.comparisons.distances import distances
 from jaxvlmc.fitting.covariates.result import CovariateFit
 from jaxvlmc.fitting.fit import fit
 from jaxvlmc.fitting.kernel import KernelFit, fit_kernel
@@ -73,6 +77,7 @@ __all__ = [
     "KernelMixture",
     "NoiseAware",
     "NoisyFit",
+    "PeresShields",
     "ProcessContamination",
     "SmallestMaximizer",
     "SparseCounts",
@@ -80,7 +85,9 @@ __all__ = [
     "StudyResult",
     "Threshold",
     "ZeroInflation",
+    "compare",
     "count",
+    "distances",
     "estimate",
     "fit",
     "fit_kernel",
@@ -94,6 +101,7 @@ __all__ = [
     "replicate",
     "scenery",
     "score",
+    "segment",
     "study",
     "theory",
     "tree_distance",

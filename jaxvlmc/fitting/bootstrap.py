@@ -119,7 +119,7 @@ def resampler(source: AbstractSource, dataset: Dataset) -> Resampler:
     Records need not begin in the stationary law, so each keeps as many symbols as the tree is
     high. At least half the positions are simulated, even if that keeps fewer.
     """
-    x = trim_records(_unweighted(dataset))
+    x = unweighted(dataset).joined()
     if not isinstance(source, VLMC):
         return Resampler(source.sampler(source.block_size), x)
     positions = count_in_records(x, None, source.tree.height)
@@ -128,18 +128,21 @@ def resampler(source: AbstractSource, dataset: Dataset) -> Resampler:
     return Resampler(source.sampler(1), x, given, source.tree.nodes.next_state)
 
 
-def _unweighted(dataset: Dataset) -> np.ndarray:
-    """The joined records, each as many times as its weight."""
-    x, sizes = dataset.joined(), dataset.lengths + 1
+def unweighted(dataset: Dataset) -> Dataset:
+    """Each record as many times as its weight, with breaks for the holes at its ends."""
+    x, sizes = trim_records(dataset.joined()), dataset.lengths + 1
     copies = np.ones(len(sizes), int) if dataset.weights is None else dataset.weights
     if copies.dtype.kind == "f":
-        raise ValueError("The bootstrap simulates whole records. Round the weights to integers.")
+        raise ValueError(
+            "Resampling takes each weight as the number of times that a record occurred, which a "
+            "fraction cannot be. Round the weights to integers, or leave them out (--weight none)."
+        )
     if (total := copies @ sizes.astype(float)) > _MAX_POSITIONS + len(sizes):
         raise ValueError(
-            f"The bootstrap would simulate {total:,.0f} positions for each replicate, and its "
-            f"limit is {_MAX_POSITIONS:,}. Fit a part of the data."
+            f"Each resample would have {total:,.0f} positions, and the limit is "
+            f"{_MAX_POSITIONS:,}. Use a part of the data."
         )
-    if dataset.weights is None:
-        return x
-    starts, sizes = np.repeat(np.cumsum(sizes) - sizes, copies), np.repeat(sizes, copies)
-    return x[positions_in(starts, sizes)]
+    records = np.repeat(np.arange(len(sizes)), copies)
+    if dataset.weights is not None:
+        x = x[positions_in((np.cumsum(sizes) - sizes)[records], sizes[records])]
+    return Dataset(x, dataset.alphabet, dataset.lengths[records])

@@ -15,6 +15,7 @@ RULES = {
     "kl by bic": jv.KLPruning("bic", 5),
     "bayes": jv.Bayes(0.6),
     "threshold": jv.Threshold(0.15, 12),
+    "peres-shields": jv.PeresShields(0.5, 6),
     "the paper's threshold": jv.Threshold(0.4),
 }
 
