@@ -21,6 +21,9 @@ def join_hosts(**options: Any) -> None:
 
     This is `jax.distributed.initialize(**options)`, except that each task takes the GPUs that
     the job gave it, tasks may start up to an hour apart, and SIGTERM still ends the process.
+
+    Plain `jax.distributed.initialize()` works too, but takes the GPU numbered `SLURM_LOCALID`,
+    which Slurm's `--gpus-per-task` hides.
     """
     defaults = {"initialization_timeout": _JOIN_SECONDS, "local_device_ids": own_gpus(os.environ)}
     jax.config.update("jax_enable_preemption_service", False)  # it swallows SIGTERM

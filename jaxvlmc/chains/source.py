@@ -27,6 +27,10 @@ class AbstractSource(Module):
     `z`, `MISSING` is summed out, and after `BREAK` the process starts afresh. In place of `z`,
     `log_likelihoods[t, a]` may give log P(what was seen at t | the symbol is a); `breaks` then
     marks the rows that end a record. A `past` is made of this source's own symbols.
+
+    Noise and likelihoods take the whole filter. Outside a trace, a chain without noise filters only
+    from each hole until its state is known again. On an accelerator, 4,096 positions or more run in
+    parallel lanes, for machines of up to 362 states.
     """
 
     @property
@@ -144,7 +148,10 @@ class AbstractSource(Module):
     def most_probable(
         self, z: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
     ) -> Int[jax.Array, " time"]:
-        """The chain's likeliest sequence; behind a noise with memory, jointly with the noise's."""
+        """The chain's likeliest sequence; behind a noise with memory, jointly with the noise's.
+
+        It holds `BREAK` at each break, as does the result of `sample_hidden`.
+        """
         seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
         return inference.path(self.as_filter(from_start=True), seen, None)
 

@@ -84,6 +84,9 @@ class UnboundedChain(AbstractUnbounded):
     The tree must be thin, as it is when the memory follows a run or a periodic pattern. One with
     too many contexts of non-negligible probability is refused, not approximated.
 
+    The theorems need summable continuity rates. Those given as `rates`, and those of a `Renewal`,
+    count as summable if the last doubling of the lag that is visible in 64 bits adds under 0.1%.
+
     Args:
         kernel: Takes the last few symbols, as a tuple of positions in the alphabet, oldest first.
             Returns the law of the next symbol, or None if it needs an older symbol too.

@@ -43,6 +43,15 @@ class Dataset:
     def of(cls, data: Any, alphabet: Any = None, weights: Any = None) -> "Dataset":
         """A string, list, array or Series as one record, or a collection of them as many.
 
+        - A string is one record of characters, spaces included. `"0 1 1"` and `"home > cart"` are
+          split. Lines count as a list.
+        - Labels in a list, array, Series or column vector are one record. None, NaN, `""` and
+          masked entries are missing. Ordered categories keep their order.
+        - Spelt strings (`["ACGT", "TTGA"]`), lists or dicts of records, 2-D arrays and groupbys
+          give a record per item, row or group.
+
+        An `alphabet` settles how strings divide, as does nesting: `[words]` is one record.
+
         Args:
             data: None and NaN are missing. A list of words is one record, and a list of strings
                 that are spelt from a few characters is many.

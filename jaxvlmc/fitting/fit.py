@@ -49,6 +49,7 @@ def fit(  # pyright: ignore[reportInconsistentOverload]
         max_depth: The longest context allowed. By default, the largest depth up to
             min(10, log_m n) that keeps at least half the positions, or 100 for `KLPruning`.
             `NoiseAware` goes no deeper than 6 (4 for DNA). `Threshold` requires it.
+            `PeresShields` takes its `max_order`, and without one goes no deeper than 3.
         alphabet: The labels, in order. By default, those seen, sorted.
         weights: How many times each record counts.
         pseudocount: Added to each count for the model's probabilities. With 0, new data can have

@@ -59,6 +59,10 @@ class NoisyFit(Fit):
         """An interval for eps that holds for any hidden chain of depth `stats["hidden_depth"]`.
 
         It starts at 0 unless the noise was established. It is None if eps was given.
+
+        It is the profile likelihood over all those chains, from words up to three symbols longer.
+        The hidden depth is `max_depth` if one was given, and otherwise 5 or the tree's height. The
+        interval includes the narrower one from `stats["eps_error"]`, which takes the tree as given.
         """
         if self._profile is None:
             return None

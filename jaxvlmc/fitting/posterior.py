@@ -85,6 +85,9 @@ class Posterior:
         """The law of each symbol of new data given its past, averaged over trees and their laws.
 
         With `update`, the posterior learns from each new symbol once it is predicted.
+
+        A position with fewer than `max_depth` symbols before it is predicted from the nodes that
+        its past reaches, and updates nothing.
         """
         dataset = Dataset.of(data, self._dataset.alphabet)
         x, times, depth = dataset.joined(), record_times(dataset), self._max_depth

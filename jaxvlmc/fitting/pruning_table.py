@@ -31,6 +31,10 @@ def pruning_path(
     The columns are `cutoff`, `contexts`, `log_likelihood`, `aic` and `bic`. All rows score the same
     positions. `fit(data, KLPruning(cutoff))` gives the tree of a row.
 
+    For `KLPruning`, the positions scored are those with as many symbols before them as the first
+    tree is high, or fewer if that would lose over half the positions. A row's cut-off is the
+    geometric mean of the two gains between which its tree is chosen.
+
     Args:
         data: As in `fit`, like `max_depth`, `alphabet` and `weights`.
         estimator: A `KLPruning`, whose cut-off starts the path; by default `KLPruning("bic")`,

@@ -183,6 +183,10 @@ class Fit:
         Returns a DataFrame with a row for each node of any of the trees: `node`, `depth`, `fitted`
         ("inner", "leaf" or "absent" in this fit), and the fractions of the refits in which it is
         `present` and in which it is `split`.
+
+        Each sample has the data's records and missing values. Records need not begin in the
+        stationary law, so each keeps its first symbols, as many as the tree is high, or fewer if
+        that would leave under half the positions to simulate.
         """
         depth = self.stats["max_depth"]
         inputs = (self.source, self.tree, *self._inputs(), check_strand(self.strand))

@@ -42,6 +42,10 @@ class SmallestMaximizer(AbstractEstimator):
 
     It resamples the sequence, so it works in `fit` and not in `study`.
 
+    The short and long resamples have 30% and 90% of the data's length. They are made of blocks that
+    end in a *renewal* symbol. The blocks are independent if that symbol is a context by itself. If
+    no symbol is, the resampling is only approximate.
+
     Args:
         resamples: How many resamples of each length. With few, the test misses chance gains.
         alpha: The level of each one-sided test.

@@ -17,7 +17,11 @@ _SAVE_SECONDS = 1.0
 
 
 def load_study(folder: str | os.PathLike[str]) -> StudyResult:
-    """Open the folder of `study(..., out=folder)`. An unfinished one gives what it has so far."""
+    """Open the folder of `study(..., out=folder)`. An unfinished one gives what it has so far.
+
+    A study writes every file atomically. It saves every second, or every hundredth of the time
+    spent on the current source if that is longer.
+    """
     manifest = read_manifest(Path(folder))
     settings, found, incomplete = manifest["settings"], [], set()
     for source in range(len(settings["sources"])):

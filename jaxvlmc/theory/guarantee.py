@@ -184,6 +184,24 @@ def recovery(
 
         P(wrong tree at level K) <= c2 exp(-c3 (n - d))    for n > n0
 
+    With N symbols, eps < D_d / (2 c1) and c1 eps < delta < D_d - c1 eps, write
+    m = min(delta, D_d - delta). Then
+
+        kbar = k + (N + 1) / ((n - d) q)
+        n0   = d + 2 (N + 1) / ((m - 2 k) q)
+        c3   = (m - 2 kbar)^2 q^2 (1 - eps)^(d + 1) / (G e (d + 1) B)
+
+    | | Theorem 3.2 | Theorem 3.5 |
+    |---|---|---|
+    | k | k2 | k3 |
+    | c1 | 2 k1 / eps | 2 k3 / eps |
+    | q | (alpha (1 - eps))^d | min(alpha_X, alpha_Y)^d |
+    | B | 1 + beta / alpha | The larger of X's and Y's |
+    | G | 256 | 128 N^2 |
+    | c2 / e^(1/e) | 12 (2^(d+1) - 2) | 48 N^d (N + 1), and more for N > 22 |
+
+    X is the hidden chain and Y the contaminant. `gap_bound` gives k1, k2 and k3.
+
     Args:
         source: A `Contaminated` chain.
         delta: The threshold. By default D_d / 2, where the bound is smallest.

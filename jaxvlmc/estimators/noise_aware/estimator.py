@@ -53,6 +53,16 @@ class NoiseAware(AbstractEstimator):
     kernels and, unless it is given, eps. Choose a depth above the tree's height: eps shows only
     in the memory that noise adds beyond the tree.
 
+    Each tree is fitted by damped Fisher scoring from eps = 0.05 and 0.25. The search starts from
+    the plain BIC trees at penalties from 1/2 to 2^14, and then splits a leaf or prunes a subtree
+    while that helps. A higher eps can mimic a whole branch. So when pruning a branch raises eps by
+    over 0.05, it saves the full penalty for one split only, and for the others what chance would
+    gain.
+
+    Beyond 1,024 pasts, trees are fitted by L-BFGS, and only the four most promising splits and
+    prunings are tried. The hidden law of pasts is then taken 24 steps on from the observed
+    frequencies.
+
     Args:
         noise: "zero", "flip" or "process"; or a `Channel`, which is taken as known.
         eps: The noise level, if it is known exactly. A wrong one brings overfitting back.
