@@ -14,6 +14,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float
 
+from jaxvlmc.base.spans import positions_in
 from jaxvlmc.scenery.practical.readings import WILD, Readings
 
 RESTART, LEFT, RIGHT = -4, -5, -6
@@ -125,5 +126,4 @@ def widen(times: np.ndarray, distance: int, length: int) -> np.ndarray:
     breaks = np.flatnonzero(np.diff(times) > 2 * distance)
     starts = np.maximum(times[np.append(0, breaks + 1)] - distance, 0)
     stops = np.minimum(times[np.append(breaks, -1)] + distance + 1, length)
-    sizes = stops - starts
-    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return positions_in(starts, stops - starts)
