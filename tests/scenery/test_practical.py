@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxvlmc.scenery import ExponentialTail, align, position_posterior, simulate
 from jaxvlmc.scenery.practical import strips
-from jaxvlmc.scenery.practical.doubts import doubts
+from jaxvlmc.scenery.practical.doubts import crossed_once, doubts
 from jaxvlmc.scenery.practical.edits import rivals
 from jaxvlmc.scenery.practical.islands import attach
 from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
@@ -25,9 +25,10 @@ pytestmark = pytest.mark.usefixtures("optimised")
 STEPS = ExponentialTail(0.05, 1.5)
 
 
-def prepared(*records, eps=0.05, decay=1.5):
+def prepared(*records, eps=0.05, decay=1.5, colours=5):
     pmf = np.array([*map(oracle.exponential_tail(eps, decay), range(40))])
-    return prepare([np.asarray(x, np.int32) for x in records], 5, pmf, 0.0, 0, Budget(math.inf))
+    records = [np.asarray(x, np.int32) for x in records]
+    return prepare(records, colours, pmf, 0.0, 0, Budget(math.inf))
 
 
 @pytest.fixture(scope="module")
@@ -125,6 +126,33 @@ def test_each_planted_fault_raises_its_own_doubt(fault):
     record = np.where((np.arange(3000) % 20 == 0) & (fault == "contradict"), 0, sites[path])
     found = doubts(prepared(record), Piece(sites, path, np.zeros(3000), support), 0.0)
     assert [fault in doubt for doubt in found] == [True] * bool(fault)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sites_crossed_once_match_a_count_of_crossings(seed):
+    path = np.cumsum(np.random.default_rng(seed).integers(-2, 3, 300))
+    path -= path.min()
+    sides = [np.sign(path - site)[np.abs(path - site) >= 4] for site in range(path.max() + 1)]
+    expected = [np.count_nonzero(np.diff(side)) == 1 for side in sides]
+    assert crossed_once(path, len(sides)).tolist() == expected
+
+
+@pytest.mark.parametrize(("returns", "odds"), [(False, 5), (True, 5), (False, 12)])
+def test_one_crossing_is_doubted_unless_the_support_is_strong(returns, odds):
+    path = np.arange(3000) // 30 + np.arange(3000) % 2  # too slow for the test of drift
+    path = np.append(path, path[::-1]) if returns else path
+    sites = np.random.default_rng(0).integers(0, 5, 101)
+    piece = Piece(sites, path, np.zeros(len(path)), np.resize([odds, 12.0, 12.0], 101))
+    found = doubts(prepared(sites[path]), piece, 0.0)
+    assert ["only once" in doubt for doubt in found] == [True] * (not returns and odds == 5)
+
+
+@pytest.mark.parametrize("colours", [3, 5])
+def test_three_colours_allow_fewer_weak_sites(colours):
+    path, sites = np.abs(np.arange(3000) % 198 - 99), np.random.default_rng(0).permutation(100)
+    piece = Piece(sites % colours, path, np.zeros(3000), np.resize([1.0, *[12] * 6], 100))
+    found = doubts(prepared(piece.sites[path], colours=colours), piece, 0.0)
+    assert ["weakly" in doubt for doubt in found] == [True] * (colours == 3)
 
 
 def test_rivals_are_distinct_and_blame_the_leftmost_place():

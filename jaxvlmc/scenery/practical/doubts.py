@@ -12,6 +12,8 @@ from jaxvlmc.scenery.practical.readings import GROWING, Readings
 WEAK_SUPPORT = 3.0
 """Below this support, a site is wrong with a probability of about 5% or more."""
 
+_ASIDE = 4  # how far the walk must get from a site to have crossed it
+
 
 def doubts(readings: Readings, piece: Piece, misread: float) -> tuple[str, ...]:
     """A sentence for each test that the piece and its path fail."""
@@ -22,7 +24,9 @@ def doubts(readings: Readings, piece: Piece, misread: float) -> tuple[str, ...]:
     lost, weak = np.sum(seen & ~placed), np.mean(~(piece.support >= WEAK_SUPPORT))
     linked = (piece.path[1:] > FAR) & (piece.path[:-1] > FAR) & ~readings.starts[1:]
     moves = np.sign(np.diff(piece.path)[linked])
-    repeat = longest_repeat(piece.sites)
+    repeat, once = longest_repeat(piece.sites), np.mean(crossed_once(piece.path[placed], size))
+    # With frequent jumps or three colours, more errors are too large for the support to see.
+    most_weak = 0.06 if readings.jumps_often else 0.12 if readings.variety == 3 else 0.2
     tests = {
         "The search reached its limit on work before it had finished.": readings.budget.used(
             GROWING
@@ -36,8 +40,9 @@ def doubts(readings: Readings, piece: Piece, misread: float) -> tuple[str, ...]:
         "The walk leaps between places that are far apart on this scenery.": _leaps(
             readings, piece
         ),
-        f"{weak:.0%} of the sites are weakly supported.": (
-            weak > (0.06 if readings.jumps_often else 0.2)
+        f"{weak:.0%} of the sites are weakly supported.": weak > most_weak,
+        f"The walk crossed {once:.0%} of the sites only once, which may hide missing stretches.": (
+            once > 0.3 and np.mean(piece.support < 2 * WEAK_SUPPORT) > 0.2
         ),
         f"{mismatched:.1%} of the readings contradict the scenery, but misread is {misread:g}.": (
             mismatched > 1.5 * misread + 0.005
@@ -50,6 +55,25 @@ def doubts(readings: Readings, piece: Piece, misread: float) -> tuple[str, ...]:
         ),
     }
     return tuple(doubt for doubt, holds in tests.items() if holds)
+
+
+def crossed_once(path: np.ndarray, size: int) -> np.ndarray:
+    """Whether all times well to one side of each site come before all those well to the other.
+
+    On one crossing, a stretch that reads like the walk turning back can be left out at little cost,
+    and it may be too long for the local edits that give the support. Drift makes this common.
+    """
+    times = np.arange(len(path))
+    first, last = np.full(size + 2 * _ASIDE, np.inf), np.full(size + 2 * _ASIDE, -np.inf)
+    np.minimum.at(first, path + _ASIDE, times)
+    np.maximum.at(last, path + _ASIDE, times)
+
+    def rightwards(order: int) -> np.ndarray:
+        left = np.maximum.accumulate(last[::order])[:size]
+        right = np.minimum.accumulate(first[::-order])[:size][::-1]
+        return ((left < right) & np.isfinite(right - left))[::order]
+
+    return rightwards(1) | rightwards(-1)
 
 
 def _leaps(readings: Readings, piece: Piece) -> bool:
