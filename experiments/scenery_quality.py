@@ -42,6 +42,8 @@ class Setting(NamedTuple):
     """The mean step is drawn from 0 up to this."""
     period: int = 0
     """The scenery's period is drawn from 5 up to this."""
+    times: int = 1
+    """The factor on the number of sceneries, where few results are trusted."""
 
 
 SETTINGS = {
@@ -49,8 +51,10 @@ SETTINGS = {
     "misread": Setting(misread=0.05),
     "long jumps": Setting(eps=0.2, decay=0.6, law_given=True),
     "two colours": Setting(10**5, eps=0.02, colours=(0.5, 0.5), law_given=True),
-    "drifting": Setting(2000, drift=0.1),
-    "periodic": Setting(2000, period=60),
+    "three colours": Setting(colours=(1 / 3,) * 3),
+    "slow drift": Setting(drift=0.04),
+    "drifting": Setting(2000, drift=0.1, times=6),
+    "periodic": Setting(2000, period=60, times=3),
 }
 
 
@@ -95,6 +99,7 @@ def measure(seed: int, job: tuple[str, int]) -> dict:
         "ceiling_exact": ceiling.exact,
         "wrong": int(found.wrong.sum()),
         "wrong_in_weakest": int(found.wrong[weakest].sum()),
+        "good": found.right >= 0.9,
         "trusted": result.trusted,
         "trusted_but_poor": result.trusted and found.right < 0.9,
         "seconds": seconds,
@@ -117,7 +122,7 @@ def measure_all(jobs: list[tuple[str, int]], seed: int, workers: int) -> Iterato
 def run(names: list[str], count: int, seed: int, workers: int, log: Path) -> pd.DataFrame:
     """Measure every scenery that the log lacks, adding each to it."""
     identity = ["seed", "setting", "number"]
-    wanted = [(seed, name, number) for name in names for number in range(count)]
+    wanted = [(seed, name, k) for name in names for k in range(count * SETTINGS[name].times)]
     done = set(pd.read_csv(log).set_index(identity).index) if log.exists() else set()
     for row in measure_all([job[1:] for job in wanted if job not in done], seed, workers):
         pd.DataFrame([row]).to_csv(log, mode="a", header=not log.exists(), index=False)
@@ -127,9 +132,10 @@ def run(names: list[str], count: int, seed: int, workers: int, log: Path) -> pd.
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     means = ["range", "right", "exact", "ceiling_right", "ceiling_exact", "seconds"]
     means += [f"{name}{kind}" for name in ("eps", "decay", "misread") for kind in ("", "_error")]
-    sums = ["trusted", "trusted_but_poor", "wrong", "wrong_in_weakest"]
+    sums = ["good", "trusted", "trusted_but_poor", "wrong", "wrong_in_weakest"]
     groups = runs.groupby("setting", sort=False)
     table = groups.agg(dict.fromkeys(means, "mean") | dict.fromkeys(sums, "sum"))
+    table = table.assign(sceneries=groups.size())
     table = table.assign(right_se=groups.right.sem(), most_seconds=groups.seconds.max())
     return table.join(groups[["eps", "decay", "misread"]].std().add_suffix("_sd")).round(4)
 
@@ -137,7 +143,8 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 def draw(runs: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     axes, names = figure.subplots(), list(runs.setting.unique())
-    places = runs.setting.map(names.index) + 0.6 * (runs.number / (runs.number.max() + 1) - 0.5)
+    counts = runs.groupby("setting").number.transform("size")
+    places = runs.setting.map(names.index) + 0.6 * (runs.number / counts - 0.5)
     for trusted, marker, label in ((True, "o", "trusted"), (False, "x", "not trusted")):
         rows = runs.trusted == trusted
         axes.plot(places[rows], runs.right[rows], marker, markersize=4, label=label)
