@@ -32,9 +32,12 @@ from jaxvlmc.trees.tree import ContextTree
 class ArrayChain(AbstractSource):
     """What `random_chain` gives, and `Estimate.model` under a trace. It has a `VLMC`'s methods.
 
-    Sampling and scoring descend the tree, and cost about as much at any depth. Holes, noise and
-    the stationary law need its state machine, whose size follows the capacity. If the tree does
-    not fit that capacity, `status` says so, numbers are NaN and symbols are breaks.
+    Sampling and scoring descend the tree, and cost about as much at any depth. If the tree does
+    not fit its capacity, `status` says so, numbers are NaN and symbols are breaks.
+
+    Holes, noise and the stationary law need a state machine, which splits every stretch of a split
+    node, and costs by its capacity. Under a trace it has room for 2^17 / m^2 splits, or the tree's
+    own room if that is more. Beyond that, they are NaN, and `states().closed.status` says why.
 
     Attributes:
         nodes: The tree.
@@ -266,7 +269,7 @@ class ArrayChain(AbstractSource):
         belief = branch(
             jnp.asarray(states.closed.split)[node], filtered, lambda: states.certain(node)
         )
-        return jnp.where((past < self.num_symbols).all(), belief, np.nan)
+        return jnp.where((past < self.num_symbols).all() & states.closed.fits, belief, np.nan)
 
     def _log_law_of_contexts(self) -> AnyArray:
         states, size = self.states(), len(self.log_probs)

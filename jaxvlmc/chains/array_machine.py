@@ -34,7 +34,7 @@ class States(eqx.Module):
     def of(tree: ArrayTree, log_probs: Float[AnyArray, "contexts symbols"]) -> "States":
         closed = close(tree)
         context = jnp.maximum(tree.codes[closed.suffixes_in(tree)[closed.leaves]], 0)
-        rows = jnp.where(tree.fits, log_probs[context], np.nan)
+        rows = jnp.where(tree.fits & closed.fits, log_probs[context], np.nan)
         return States(closed, next_nodes(closed), context, rows)
 
     @property

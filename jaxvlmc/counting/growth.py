@@ -17,7 +17,7 @@ from jax import lax
 from jaxtyping import Int
 
 from jaxvlmc.base.branch import in_any
-from jaxvlmc.base.checks import AnyArray, check_table
+from jaxvlmc.base.checks import MAX_TABLE_ENTRIES, AnyArray, check_table
 from jaxvlmc.base.flags import first_true, running_count
 from jaxvlmc.counting.gains import add_rows, column_gains
 from jaxvlmc.counting.levels import Frontier
@@ -102,13 +102,18 @@ def count_cells(num_symbols: int, max_depth: int, width: int) -> int:
     )
 
 
-def check_growth(num_symbols: int, max_depth: int, width: int) -> None:
+def growth_pays(num_symbols: int, max_depth: int, width: int) -> bool:
+    """Whether to grow counts, and not tabulate them all. It refuses sizes that allow neither."""
+    cells, dense = count_cells(num_symbols, max_depth, width), num_symbols ** (max_depth + 1)
+    if dense <= MAX_TABLE_ENTRIES:
+        return 2 * cells < dense
     check_table(
-        count_cells(num_symbols, max_depth, width),
+        cells,
         f"The table of counts at depth {max_depth}, for an estimator that might split {width:,} "
         "nodes of each level,",
         "Lower max_depth (--max-depth) or the length, or raise the penalty, cut-off or min_count.",
     )
+    return True
 
 
 def grow_tables(
@@ -116,7 +121,6 @@ def grow_tables(
 ) -> tuple[tuple[jax.Array, ...], tuple[Slots, ...], tuple[jax.Array, ...]]:
     """The parts of `GrownCounts`. Slots go where `choice` allows, or as it lists them."""
     m, depth = sample.num_symbols, sample.max_depth
-    check_growth(m, depth, width)
     full, passes = full_levels(m, depth, width), _Passes.of(sample)
     tables, nodes = passes.count_fully(full)
     if full == depth:

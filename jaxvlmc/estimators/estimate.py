@@ -15,7 +15,7 @@ from jaxvlmc.base.checks import AnyArray, as_scalar, as_size, check_kind, check_
 from jaxvlmc.chains.array_chain import ArrayChain
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.grown import GrownCounts
-from jaxvlmc.counting.growth import Sample, width_for
+from jaxvlmc.counting.growth import Sample, growth_pays, width_for
 from jaxvlmc.counting.levels import AbstractCounts, Frontier
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.alphabet import Alphabet, as_alphabet
@@ -77,9 +77,7 @@ class Estimate(eqx.Module):
         room = nodes // counts.num_symbols
         if level is not None:
             mask &= xp.arange(len(mask)) < sum(map(len, self.split[:level]))
-        children = counts.children_of_splits(
-            mask, room if capacity is None else min(capacity, room)
-        )
+        children = counts.children_of_splits(mask, min(capacity or room, room))
         split = gather_flags(mask, children) | ~xp.asarray(counts.complete)
         return split, xp.pad(children.ravel(), (1, 0))
 
@@ -237,15 +235,19 @@ def estimate(counts: AbstractCounts | SparseCounts, estimator: AbstractEstimator
     check_estimator(estimator)
     if counts.x.ndim > 1 if isinstance(counts, SparseCounts) else counts.batch_shape:
         raise ValueError("These counts are a batch. Map `estimate` over them with jax.vmap.")
-    if isinstance(counts, SparseCounts) and is_traced(counts, estimator):
-        size, m = len(counts.x), counts.num_symbols
+    if isinstance(counts, SparseCounts) and estimator.storage == "dense":
+        counts = counts.dense()
+    elif isinstance(counts, SparseCounts) and is_traced(counts, estimator):
+        size, m, depth = len(counts.x), counts.num_symbols, counts.max_depth
         bounded = counts.weights is None and not is_traced(estimator)
-        sample = Sample(counts.x, counts.weights, None, m, counts.max_depth)
-        return grow_and_select(estimator, sample, estimator.width(m, size) if bounded else size)
-    if isinstance(counts, SparseCounts):
-        estimator = jax.tree.map(np.asarray, estimator)
-        dense = estimator.storage == "dense"
-        counts = counts.dense() if dense else counts.grow(estimator.aligned, estimator.may_split)
+        width = estimator.width(m, size) if bounded else size
+        if growth_pays(m, depth, width):
+            return grow_and_select(
+                estimator, Sample(counts.x, counts.weights, None, m, depth), width
+            )
+        counts = counts.dense()
+    elif isinstance(counts, SparseCounts):
+        counts = counts.grow(estimator.aligned, jax.tree.map(np.asarray, estimator).may_split)
     if counts.xp is np and not is_traced(estimator):
         return jax.tree.map(np.asarray, estimator).select(counts)
     return _select(estimator, counts)
@@ -259,7 +261,4 @@ def _select(estimator: AbstractEstimator, counts: AbstractCounts) -> Estimate:
 @eqx.filter_jit
 def grow_and_select(estimator: AbstractEstimator, sample: Sample, width: int) -> Estimate:
     """`estimate` under a trace, with room for `width` splits in each level."""
-    if estimator.storage == "dense":
-        counts = SparseCounts(sample.x, sample.all_weights(), sample.num_symbols, sample.max_depth)
-        return estimator.select(counts.dense())
     return estimator.select(GrownCounts.grow(sample, estimator.aligned, estimator.may_split, width))

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import jax
 
-from jaxvlmc.base.checks import MAX_TABLE_ENTRIES
 from jaxvlmc.base.replicate import Batching, chunk_memory, num_threads
 from jaxvlmc.chains.segments import LANES, count_segments
 from jaxvlmc.counting.count import should_grow
 from jaxvlmc.counting.dense import check_depth
-from jaxvlmc.counting.growth import check_growth, count_cells
+from jaxvlmc.counting.growth import count_cells, growth_pays
 from jaxvlmc.counting.stored import StoragePlan, room_for
 from jaxvlmc.counting.tally import TallyPlan
 from jaxvlmc.estimators.estimate import AbstractEstimator
@@ -100,16 +99,14 @@ def _room_for_counts(
     estimators: Sequence[AbstractEstimator], m: int, max_depth: int, length: int
 ) -> tuple[tuple[int, ...], int]:
     """Each estimator's slots, all 0 if dense counts are cheaper; and the most cells in a table."""
-    dense, room = m ** (max_depth + 1), room_for(length)
+    room = room_for(length)
     for estimator in estimators:
         estimator.check_size(m, max_depth)
     if should_grow(m, max_depth, room) and all(each.storage == "any" for each in estimators):
         # Rounded up, so that a slightly different penalty compiles nothing.
         slots = tuple(_rounded(each.width(m, room)) for each in estimators)
-        cells = count_cells(m, max_depth, max(slots))
-        if 2 * cells < dense or dense > MAX_TABLE_ENTRIES:
-            check_growth(m, max_depth, max(slots))
-            return slots, cells
+        if growth_pays(m, max_depth, max(slots)):
+            return slots, count_cells(m, max_depth, max(slots))
     return (0,) * len(estimators), m ** (check_depth(m, max_depth) + 1)
 
 

@@ -5,22 +5,20 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Int
 
-from jaxvlmc.base.checks import check_table
 from jaxvlmc.trees.arrays import ArrayTree
+
+_CHEAP_CELLS = 2**17
 
 
 def close(tree: ArrayTree) -> ArrayTree:
-    """The tree that also splits every stretch of a split node. It always fits if `tree` does.
+    """The tree that also splits every stretch of a split node.
 
-    Its leaves are states: a leaf and the next symbol determine the next leaf.
+    Its leaves are states: a leaf and the next symbol determine the next leaf. It has room for any
+    such tree while that is cheap, and otherwise for as many splits as `tree` has room for.
     """
     m, depth = tree.num_symbols, tree.max_depth
-    capacity = sum(min(m**level, tree.capacity) for level in range(depth))
-    check_table(
-        capacity * m * m,
-        f"The state machine of a tree with room for {tree.max_contexts:,} contexts",
-        "Lower max_contexts or max_depth.",
-    )
+    most = sum(min(m**level, tree.capacity) for level in range(depth))
+    capacity = min(most, max(tree.capacity, _CHEAP_CELLS // m**2))
     parent, symbol, depths = map(jnp.asarray, (tree.parent, tree.symbol, tree.depths))
 
     # The first d symbols of a node are its oldest, before the first d - 1 of its parent.

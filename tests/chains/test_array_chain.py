@@ -148,18 +148,20 @@ def test_a_tree_that_outgrows_its_capacity_says_so():
         _ = small[over.argmax()].tree
 
 
-@pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("rule", [jv.BIC(0.3), jv.KLPruning()])
-def test_an_estimate_gives_its_model_under_vmap(rule, sparse):
+@pytest.mark.parametrize(
+    ("rule", "depth"),
+    [(jv.KLPruning(), 3), pytest.param(jv.KLPruning(), 9, marks=pytest.mark.slow)],
+)
+def test_an_estimate_gives_its_model_under_vmap(rule, depth):
     samples = jax.vmap(lambda key: TERNARY.sample(400, key=key))(jax.random.split(KEY, 4))
-    models = each(lambda x: jv.estimate(jv.count(x, 3, 3, sparse=sparse), rule).model(), samples)
+    models = each(lambda x: jv.estimate(jv.count(x, 3, depth), rule).model(), samples)
     for i, x in enumerate(samples):
-        model = jv.estimate(jv.count(x, 3, 3), rule).model()
+        model = jv.estimate(jv.count(x, 3, depth), rule).model()
         assert models[i].tree == model.tree
         np.testing.assert_allclose(models[i].block_law(4), model.block_law(4), rtol=1e-5)
 
     def status(x):
-        return jv.estimate(jv.count(x, 3, 3), rule).model(max_contexts=3).status
+        return jv.estimate(jv.count(x, 3, depth), rule).model(max_contexts=3).status
 
     over = models.tree.num_contexts > 3
     assert over.any()
@@ -185,3 +187,16 @@ def test_bad_input():
         STACK.sample(3, key=KEY)
     wrong = jax.jit(lambda beta: jv.random_chain(2, 4, beta, key=KEY, max_contexts=16))(1.5)
     assert jnp.isnan(wrong.log_prob([0]))
+
+
+@pytest.mark.slow
+def test_a_deep_chain_sums_out_holes_unless_its_states_do_not_fit(monkeypatch):
+    x, chains = symbols("01?10"), drawn(40, 2, 30, max_contexts=40)
+    monkeypatch.setattr("jaxvlmc.trees.closure._CHEAP_CELLS", 0)
+    totals, status = each(lambda c: (c.log_prob(x), c.states().closed.status), chains)
+    lost = (status != jv.Status.OK) | (chains.status != jv.Status.OK)
+    assert 0 < (chains.status != jv.Status.OK).sum() < lost.sum() < 20
+    np.testing.assert_array_equal(np.isnan(totals), lost)
+    for i in np.flatnonzero(~lost):
+        exact = chains[i].to_vlmc().log_prob(x, np.zeros(30, int))
+        assert totals[i] == pytest.approx(float(exact), rel=1e-4, abs=1e-5)

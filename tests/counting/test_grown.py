@@ -33,7 +33,7 @@ def batched(rule, samples, m, depth, weight=None):
     [pytest.param(r, id=n, marks=[pytest.mark.slow] * (n != "kl")) for n, r in RULES.items()],
 )
 def test_estimates_equal_those_of_fit(rule):
-    chain, depth = random_chain(5, 3, 5), 9
+    chain, depth = random_chain(5, 3, 5), 11
     samples = np.array(jax.vmap(lambda key: chain.sample(2500, key=key))(KEYS))
     samples[1, ::97] = samples[2, 300:] = jv.BREAK
     found = batched(rule, samples, 3, depth)
@@ -51,9 +51,9 @@ def test_estimates_equal_those_of_fit(rule):
 @pytest.mark.slow
 def test_weights_and_a_traced_estimator():
     x = np.asarray(COMB3.sample(300, key=KEYS[0]))
-    expected = jv.estimate(jv.count(x, 2, 11) * 2.5, jv.BIC()).tree
-    assert batched(jv.BIC(), x[None], 2, 11, 2.5)[0].tree == expected
-    counts = jv.count(x, 2, 11, sparse=True)
+    expected = jv.estimate(jv.count(x, 2, 14) * 2.5, jv.BIC()).tree
+    assert batched(jv.BIC(), x[None], 2, 14, 2.5)[0].tree == expected
+    counts = jv.count(x, 2, 14, sparse=True)
     found = jax.vmap(lambda penalty: jv.estimate(counts, jv.BIC(penalty)))(np.array([0.1, 1]))
     for i, penalty in enumerate([0.1, 1]):
         assert found[i].tree == jv.estimate(counts, jv.BIC(penalty)).tree
@@ -80,8 +80,8 @@ class Fickle(jv.AbstractPruning):
 def test_counts_without_room_never_give_a_smaller_tree():
     x = np.random.default_rng(0).choice(2, (1, 400), p=[0.7, 0.3])
     with pytest.raises(ValueError, match="no room"):
-        _ = batched(Fickle(), x, 2, 8)[0].tree
-    counts = jv.count(x[0], 2, 8, sparse=True)
+        _ = batched(Fickle(), x, 2, 12)[0].tree
+    counts = jv.count(x[0], 2, 12, sparse=True)
     status = jax.jit(lambda counts: jv.estimate(counts, Fickle()).tree.status)(counts)
     assert status == jv.Status.TOO_LARGE
 
