@@ -22,11 +22,10 @@ from jaxvlmc.counting.numbering import word_code
 
 _TILE_BLOCKS, _LONG_TILE = 64, 256  # a large table needs more additions for each visit to it
 _MAX_WIDE_CELLS = 2**12
-_NEVER = 2**31 - 1
 
 
 class Tally(NamedTuple):
-    """A batch of samples, counted up to some length."""
+    """A batch of samples, counted up to some length. Blocks have the lanes last."""
 
     seed: jax.Array
     state: Any
@@ -82,10 +81,10 @@ class TallyPlan:
         def reach(tally: Tally, length: jax.Array) -> tuple[Tally, Any]:
             tally = self._extend(sampler, tally, length)
             wide = tally.wide.reshape(len(keys), self.cells)
-            counts = jax.vmap(self._counts, (0, 0, 0, None))
+            counts = jax.vmap(self._counts, (0, 1, 0, None))
             return tally, use(counts(wide, tally.head, tally.partial, length))
 
-        history = jnp.zeros((len(keys), self._reach), jnp.uint32)
+        history = jnp.zeros((self._reach, len(keys)), jnp.uint32)
         wide, zeros = (jnp.zeros(len(keys) * size, jnp.int32) for size in (self.cells, 1))
         empty = Tally(*sampler.init(keys), history, history, wide, zeros, jnp.int32(0))
         return lax.scan(reach, empty, lengths)[1]
@@ -95,32 +94,32 @@ class TallyPlan:
         phases = self.block_size // self.stride
         per_tile = self.tile * phases
         done, stop = tally.length // self.stride, length // self.stride
-        lanes, reach, columns = len(tally.partial), self._reach, self._reach + self.tile
-        # On a CPU, flat arrays are vectorised, and one lane after another keeps its table in cache.
-        lane, column = jnp.divmod(jnp.arange(reach, lanes * columns, dtype=jnp.int32), columns)
-        firsts = lane * self.cells
-        order = jnp.where(column < reach, _NEVER, (column - reach) * phases)
+        lanes, reach = len(tally.partial), self._reach
 
         def count_tile(tile: jax.Array, old: Tally) -> Tally:
             state, blocks = draw_blocks(
                 sampler, old.seed, old.state, tile * self.tile, self.tile, self.segments
             )
-            known, first = jnp.concatenate([old.history, blocks.T], axis=1), tile * per_tile
+            known, first = jnp.concatenate([old.history, blocks]), tile * per_tile
 
             def add(phase: jax.Array, wide: jax.Array) -> jax.Array:
-                fresh = (order >= done - first - phase) & (order < stop - first - phase)
-                cells = jnp.where(fresh, firsts + self._windows(known.ravel(), phase), -1)
+                # On a CPU, this is vectorised only on flat arrays.
+                places = jnp.arange(self.tile * lanes, dtype=jnp.uint32)
+                block, lane = (each.astype(jnp.int32) for each in (places // lanes, places % lanes))
+                number = first + block * phases + phase
+                cells = lane * self.cells + self._windows(known.ravel(), phase, lanes)
+                cells = jnp.where((number >= done) & (number < stop), cells, -1)
                 return wide.at[cells].add(1, mode="drop", wrap_negative_indices=False)
 
-            last = lax.dynamic_slice_in_dim(known, stop // phases % self.tile, reach + 1, axis=1)
+            last = lax.dynamic_slice_in_dim(known, stop // phases % self.tile, reach + 1)
             # A tile that the length cuts short is drawn again by the next extension.
             finished = functools.partial(jnp.where, first + per_tile <= stop)
             return old._replace(
                 state=jax.tree.map(finished, state, old.state),
-                history=finished(known[:, self.tile :], old.history),
-                head=jnp.where(tile == 0, known[:, reach : 2 * reach], old.head),
+                history=finished(known[self.tile :], old.history),
+                head=jnp.where(tile == 0, known[reach : 2 * reach], old.head),
                 wide=lax.fori_loop(0, phases, add, old.wide),
-                partial=self._windows(last.T, stop % phases)[0],
+                partial=self._windows(last.ravel(), stop % phases, lanes),
             )
 
         tiles = -(-length // (self.tile * self.block_size))
@@ -149,13 +148,14 @@ class TallyPlan:
         """How many earlier blocks a window can touch."""
         return -(-self.max_depth // self.block_size)
 
-    def _windows(self, blocks: jax.Array, phase: jax.Array) -> jax.Array:
+    def _windows(self, blocks: jax.Array, phase: jax.Array, lanes: int) -> jax.Array:
         """The code of the window that ends at this phase of each block but the first `_reach`."""
         bits, size, reach = symbol_bits(self.num_symbols), self.max_depth + self.stride, self._reach
         unused = (bits * (self.block_size - (phase + 1) * self.stride)).astype(jnp.uint32)
-        packed = blocks[reach:] >> unused
+        packed = blocks[reach * lanes :] >> unused
         for age in range(1, reach + 1):
-            packed |= blocks[reach - age : -age] << (age * bits * self.block_size - unused)
+            earlier = blocks[(reach - age) * lanes : -age * lanes]
+            packed |= earlier << (age * bits * self.block_size - unused)
         if self.num_symbols == 2**bits:
             return (packed & (2 ** (bits * size) - 1)).astype(jnp.int32)
         return word_code(self.num_symbols, unpack(packed, bits, size)).astype(jnp.int32)

@@ -18,7 +18,7 @@ _SMALL_TABLE, _CACHED_TABLE = 2**10, 2**12
 _SEARCH_WIDTH, _SMALL_SEARCH = 8, 128  # a search through noise costs far more than its sample
 _ACCELERATOR_WIDTH = 4096  # with segments it fills the lanes, and a last call wastes little
 _BYTES_PER_CELL = 64  # the counts at every level, and an estimator's temporaries
-_WORK_PER_CHUNK = 2**24  # symbols or cells: enough to hide the cost of a call from Python
+_WORK_PER_CHUNK = 2**25  # symbols or cells: enough to hide the cost of a call from Python
 _SPARE_WORK = 2**25  # that unused lanes may waste, so that fewer replicates compile nothing
 _MOST_CALLS, _BYTES_PER_CHUNK = 64, 2**22
 

@@ -37,8 +37,8 @@ def test_alias_tables_hold_exactly_the_given_masses(size):
     probs /= probs.sum(axis=1, keepdims=True)
     names = np.tile(np.arange(size, dtype=np.uint32), (len(probs), 1))
     table = AliasTable.build(jnp.asarray(probs), jnp.asarray(names))
-    share = np.asarray(table.thresholds, float).reshape(probs.shape) / 2**32
-    pairs = np.asarray(table.outcomes).reshape(*probs.shape, 2)
+    share = np.asarray(table.thresholds, float).reshape(-1, size)[: len(probs)] / 2**32
+    pairs = np.asarray(table.outcomes).reshape(-1, size, 2)[: len(probs)]
     for law, own, pair in zip(probs, share, pairs, strict=True):
         held = (np.bincount(pair[:, 0], own, size) + np.bincount(pair[:, 1], 1 - own, size)) / size
         assert not held[law == 0].any()
