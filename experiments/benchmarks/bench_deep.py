@@ -46,5 +46,5 @@ if __name__ == "__main__":
         measure(sys.argv[1], int(sys.argv[2]))
     else:
         for name in CASES:
-            for replicates in ("32", "128"):
+            for replicates in ("16", "64"):
                 subprocess.run([sys.executable, __file__, name, replicates], check=True)

@@ -10,8 +10,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxvlmc.base import logs
-from jaxvlmc.base.branch import branch, compiled_if_traced
-from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_size, check_kind, is_traced
+from jaxvlmc.base.branch import branch, compiled_if_traced, one_at_a_time
+from jaxvlmc.base.checks import MAX_LENGTH, AnyArray, as_size, check_key, check_kind, is_traced
 from jaxvlmc.base.scan import repeat
 from jaxvlmc.base.text import abridge
 from jaxvlmc.chains.array_machine import States, laws_of_nodes
@@ -117,23 +117,29 @@ class ArrayChain(AbstractSource):
     def init(self, *, key: jax.Array, past: Any = None) -> Int[jax.Array, " depth"]:
         """The state before the first symbol: the last `max_depth` symbols."""
         sampler = self.sampler(past=past)
-        return jnp.where(sampler.valid, sampler.init(key), BREAK)
+        return jnp.where(sampler.valid, sampler.first_past(key), BREAK)
 
     def step(
         self, state: Int[jax.Array, " depth"], *, key: jax.Array
     ) -> tuple[Int[jax.Array, " depth"], Int[jax.Array, ""]]:
         """The next state and symbol, in the order that `lax.scan` expects."""
         draw = Draw(*jax.random.bits(key, (2,), jnp.uint32))
-        after, symbol = DescentSampler(self.nodes, self.log_probs, state).step(state, [draw])
-        valid = (state >= 0).all()
-        return jnp.where(valid, after, BREAK), jnp.where(valid, symbol.astype(jnp.int32), BREAK)
+        sampler = DescentSampler(self.nodes, self.log_probs, state)
+        symbol = sampler.step(sampler.packed(state), [draw])[1].astype(jnp.int32)
+        symbol = jnp.where((state >= 0).all(), symbol, BREAK)
+        return jnp.append(state, symbol)[1:], symbol
 
     def sample(
         self, length: int | float, *, key: jax.Array, past: Any = None
     ) -> Int[jax.Array, " length"]:
         """The `length` symbols that follow `past`. For one key, a shorter sample is a prefix."""
         length = as_size("length", length, 0, MAX_LENGTH)
-        return draw_sample(self.sampler(past=past), length, key)
+        check_key(key)
+        sampler = self.sampler(past=past)
+        if not is_traced(sampler, key):
+            return draw_sample(sampler, length, key)
+        # Side by side on a CPU, every sample would wait for the deepest context of the batch.
+        return one_at_a_time(draw_sample)(jax.lax.stop_gradient(sampler), length, key)
 
     # Inference
 

@@ -20,7 +20,7 @@ from jaxvlmc.counting.dense import Counts, accumulate
 from jaxvlmc.counting.gains import add_rows
 from jaxvlmc.counting.numbering import word_code
 
-_TILE_BLOCKS, _LONG_TILE = 64, 256  # a large table needs more additions for each visit to it
+_TILE_BLOCKS, _LONG_TILE = 64, 256  # the longer for a large table, or for few lanes
 _MAX_WIDE_CELLS = 2**12
 
 
@@ -54,12 +54,12 @@ class TallyPlan:
 
     @classmethod
     def choose(
-        cls, num_symbols: int, block_size: int, max_depth: int, segments: int = 1
+        cls, num_symbols: int, block_size: int, max_depth: int, lanes: int, segments: int
     ) -> "TallyPlan":
         """A plan for any length, so that another one compiles nothing."""
         wider = [s for s in (2, 4, 8) if s <= block_size]
         fitting = [s for s in wider if max(num_symbols, 2) ** (max_depth + s) <= _MAX_WIDE_CELLS]
-        tile = _TILE_BLOCKS if fitting else _LONG_TILE
+        tile = _TILE_BLOCKS if fitting and lanes >= _TILE_BLOCKS else _LONG_TILE
         tile = SEGMENT_STEPS * segments if segments > 1 else max(tile, max_depth)
         return cls(num_symbols, block_size, max_depth, max([1, *fitting]), tile, segments)
 

@@ -56,7 +56,7 @@ class Sizes:
             segments = count_segments(blocks, width)
             if any(slots):
                 return cls(StoragePlan(*shape, room_for(length), segments), slots, cells, width)
-            return cls(TallyPlan.choose(*shape, segments), slots, cells, width)
+            return cls(TallyPlan.choose(*shape, width, segments), slots, cells, width)
 
         searches = any(estimator.models_noise for estimator in estimators)
         sizes = at(at(1)._preferred_width(length, replicates, searches))

@@ -35,7 +35,12 @@ def test_a_stack_holds_its_chains():
 
 
 @pytest.mark.parametrize(
-    ("x", "past"), [("0100010.10010", None), ("0010", "0"), ("01?0010??10.?1", "0?0")]
+    ("x", "past"),
+    [
+        ("0100010.10010", None),
+        pytest.param("0010", "0", marks=pytest.mark.slow),
+        pytest.param("01?0010??10.?1", "0?0", marks=pytest.mark.slow),
+    ],
 )
 def test_scores_equal_those_on_the_host(x, past):
     x, past = symbols(x), past and symbols(past)
@@ -61,6 +66,7 @@ def test_inference_through_noise_equals_that_on_the_host():
             np.testing.assert_allclose(ours[i], theirs, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_stationary_chain_and_the_minimal_tree():
     rates, laws = each(lambda chain: (chain.entropy_rate(), chain.stationary_law()))
     for i, chain in enumerate(BINARY):
@@ -73,6 +79,7 @@ def test_the_stationary_chain_and_the_minimal_tree():
     assert (whole, cut) == (COMB3.tree, COMB3.tree.truncate(2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("past", [None, [0], [2, 0, 1]])
 @pytest.mark.parametrize("chain", [jv.ArrayChain.of(TERNARY), drawn(1, 3, 3, 0.2, 2.0)[0]])
 def test_samples_follow_log_prob(chain, past):
@@ -91,6 +98,7 @@ def test_steps_follow_the_chain_and_never_draw_what_is_forbidden():
     assert x.mean() == pytest.approx(2 / 7, abs=0.03)
 
 
+@pytest.mark.slow
 def test_a_random_chain_starts_after_zeros():
     chain, x = jv.random_chain(2, 5, 0.2, key=KEY), symbols("0110?101")
     host, zeros = chain.to_vlmc(), np.zeros(5, int)

@@ -32,6 +32,7 @@ def test_kl_rate_equals_the_growth_of_block_divergences():
     np.testing.assert_allclose(pairwise(jv.kl_rate, CHAINS), exact, rtol=1e-4, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_kl_rate_between_large_trees_on_three_symbols():
     p, q = (jv.random_chain(3, 5, 0.15, 2.0, key=jax.random.key(i)) for i in (2, 4))
     assert min(len(p.tree), len(q.tree)) > 64
@@ -45,6 +46,7 @@ def test_a_tiny_divergence_keeps_its_digits_in_32_bits():
     assert jax.jit(jv.kl_rate)(COMB3, near) == pytest.approx(by_blocks(COMB3, near), rel=5e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_arrays", [False, True])
 def test_the_gradient_in_both_chains(as_arrays):
     trees, rng = (COMB3.tree, CHAINS[3].tree), np.random.default_rng(0)

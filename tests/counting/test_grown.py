@@ -77,6 +77,7 @@ class Fickle(jv.AbstractPruning):
         return total > 1, total
 
 
+@pytest.mark.slow
 def test_counts_without_room_never_give_a_smaller_tree():
     x = np.random.default_rng(0).choice(2, (1, 400), p=[0.7, 0.3])
     with pytest.raises(ValueError, match="no room"):

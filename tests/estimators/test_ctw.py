@@ -100,7 +100,9 @@ def test_log_prob_is_the_evidence_and_its_slope_in_beta_is_right():
         assert slope == pytest.approx((evidence[2] - evidence[0]) / 0.0002, rel=1e-3)
 
 
-@pytest.mark.parametrize(("m", "depth", "beta"), [(2, 12, None), (3, 3, 0.4)])
+@pytest.mark.parametrize(
+    ("m", "depth", "beta"), [(2, 12, None), pytest.param(3, 3, 0.4, marks=pytest.mark.slow)]
+)
 def test_it_is_calibrated_on_random_chains(m, depth, beta):
     past = np.zeros(depth, int)
 

@@ -73,6 +73,7 @@ def test_labels_stay_text_in_tables():
     )
 
 
+@pytest.mark.slow
 def test_the_required_length_is_where_recovery_reaches_the_rate():
     def run(length):
         return jv.study(COMB3, jv.BIC(), length=length, replicates=3000, max_depth=4, key=KEY)

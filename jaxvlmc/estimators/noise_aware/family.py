@@ -9,8 +9,6 @@ from jaxtyping import Float
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.machines.machine import Machine
 
-_WIDEST_STEP = 16  # a product with a smaller matrix than this costs as much
-
 
 class NoiseFamily(eqx.Module):
     """A symbol x is seen as z while the noise moves from state s to t, by a mixture in eps.
@@ -52,13 +50,8 @@ class NoiseFamily(eqx.Module):
         """The law of the observed words of `length` symbols, from that of the hidden ones."""
         step = (1 - eps) * self.clean + eps * self.replaced
         states, m = step.shape[:2]
-        joint, steps = self.initial[:, None] * law, [step]
-        while len(steps) < length and states * m ** (len(steps) + 1) <= _WIDEST_STEP:
-            both = jnp.einsum("sxzu,uyvt->sxyzvt", steps[-1], step, precision="highest")
-            steps.append(both.reshape(states, m * steps[-1].shape[1], -1, states))
-        # Each turn observes the first few symbols, and makes them the last.
-        for left in range(length, 0, -len(steps)):
-            several = steps[min(left, len(steps)) - 1]
-            joint = joint.reshape(states, several.shape[1], -1)
-            joint = jnp.einsum("sxw,sxzt->twz", joint, several, precision="highest")
+        joint = self.initial[:, None] * law
+        for _ in range(length):  # each turn observes the first symbol and makes it the last
+            joint = joint.reshape(states, m, -1)
+            joint = jnp.einsum("sxw,sxzt->twz", joint, step, precision="highest")
         return joint.sum(axis=0).ravel()
