@@ -83,4 +83,4 @@ def _invert(log_law: jax.Array, uniform: jax.Array) -> jax.Array:
         sums = jnp.cumsum(jnp.exp(log_law))
         return (sums[:-1] <= uniform * sums[-1]).sum(dtype=jnp.uint32)
     *sums, total = itertools.accumulate(map(jnp.exp, log_law))
-    return sum((jnp.uint32(each <= uniform * total) for each in sums), jnp.uint32(0))
+    return jnp.uint32(sum(jnp.uint32(each <= uniform * total) for each in sums))

@@ -144,9 +144,9 @@ def _draw_laws(seed: jax.Array, concentration: Any, tree: ArrayTree, valid: Any)
         cells = (contexts * m + jnp.arange(m)[:, None]).astype(jnp.uint32)
         laws = jax.nn.log_softmax(_log_gamma(seed, cells, concentration), axis=0)
         laws = jnp.where(contexts < needed, jnp.where(valid, laws, np.nan), -math.log(m))
-        return lax.dynamic_update_slice_in_dim(carry[0], laws.T, first, 0), first + rows
+        return lax.dynamic_update_slice_in_dim(carry[0], laws.T, first, 0), jnp.int32(first + rows)
 
-    start = (jnp.full((size, m), -math.log(m), float), jnp.zeros((), int))
+    start = (jnp.full((size, m), -math.log(m), float), jnp.int32(0))
     return repeat(fill, start, -(-size // rows), jnp, lambda carry: carry[1] < needed)[0]
 
 

@@ -32,7 +32,7 @@ class Counts(AbstractCounts):
     Counts of separate records add with `+`, and `*` weights them.
     """
 
-    ragged: tuple[AnyArray, ...]
+    ragged: tuple[Any, ...]
     holes: bool = dataclasses.field(default=False, repr=False, metadata={"static": True})
 
     def __eq__(self, other: object) -> Any:

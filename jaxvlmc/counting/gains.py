@@ -26,6 +26,7 @@ def gain_terms(counts: AnyArray, expected: AnyArray, xp: Any) -> AnyArray:
 
 def column_gains(table: jax.Array, parents: jax.Array) -> jax.Array:
     """The gain of each column of counts over that of `parents`. A row is a next symbol."""
+    table, parents = table.astype(float), parents.astype(float)
     above = add_rows(parents)
     fraction = add_rows(table) / jnp.where(above > 0, above, 1)
     if jax.default_backend() != "cpu" or fraction.size <= 2 * FEW_NODES:

@@ -158,10 +158,12 @@ def _by_iteration(next_state: jax.Array, log_probs: jax.Array, memory: int) -> j
     def log_step(_: jax.Array, law: jax.Array) -> Any:
         return logs.segment_total(law[:, None], log_probs, segments=next_state, size=size)
 
-    ones = jnp.ones(size, probs.dtype)
-    balance = lx.FunctionLinearOperator(lambda law: law - step(law) + law.mean(), ones)
+    # Any positive sum on the right will do. This one has left the states that nothing leads to.
+    guess = lax.fori_loop(0, memory, lambda _, law: step(law), jnp.ones(size, probs.dtype))
+    guess = lax.stop_gradient(guess / guess.mean())
+    balance = lx.FunctionLinearOperator(lambda law: law - step(law) + guess * law.mean(), guess)
     solver = lx.GMRES(8 * precision, 8 * precision, max_steps=50)
-    law = jnp.maximum(lx.linear_solve(balance, ones, solver, throw=False).value, 0)
+    law = jnp.maximum(lx.linear_solve(balance, guess, solver, throw=False).value, 0)
     law = law / law.sum()
 
     def spread(search: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:

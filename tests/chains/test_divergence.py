@@ -9,6 +9,7 @@ from scipy.special import rel_entr
 import jaxvlmc as jv
 from tests.examples import COMB3, NO_11, random_chain
 
+KEY = jax.random.key(0)
 ROOT = jv.VLMC.from_dict({"": [0.3, 0.7]})
 CHAINS = [COMB3, NO_11, ROOT, random_chain(3, 2, 5), random_chain(8, 2, 6, complete=False)]
 
@@ -80,3 +81,25 @@ def test_labels_are_matched_by_name():
     for measure in (jv.kl_rate, jv.tree_distance):
         with pytest.raises(ValueError, match="alphabets differ"):
             measure(chain, jv.VLMC.from_dict({"": [0.5, 0.5]}, alphabet="xy"))
+
+
+@pytest.mark.slow
+def test_small_and_large_trees_share_a_batch_with_room_to_spare():
+    deep = jax.vmap(lambda key: jv.random_chain(2, 24, key=key))(jax.random.split(KEY, 128))
+    sizes = np.asarray(deep.tree.num_contexts)
+    chains = deep[np.array([sizes.argmin(), sizes.argmax()])]
+    exact = [jv.kl_rate(chains[i], ROOT) for i in range(2)]
+    np.testing.assert_allclose(jax.vmap(lambda p: jv.kl_rate(p, ROOT))(chains), exact, rtol=1e-3)
+
+
+@pytest.mark.slow
+def test_random_chains_and_deep_counts_in_64_bits():
+    def errors(key):
+        chain = jv.random_chain(2, 4, 0.2, 2.0, key=key)
+        x = chain.sample(300, key=key)
+        return chain, x, jv.kl_rate(chain, jv.estimate(jv.count(x, 2, 16), jv.BIC(0.3)).model())
+
+    with jax.enable_x64(True):
+        chain, x, rate = jax.jit(errors)(KEY)
+        exact = jv.kl_rate(chain, jv.fit(x, jv.BIC(0.3), max_depth=16).model)
+        assert float(rate) == pytest.approx(exact, rel=1e-9)
