@@ -19,7 +19,7 @@ from jaxvlmc.base.checks import (
     check_table,
     is_traced,
 )
-from jaxvlmc.chains.array_chain import on_host
+from jaxvlmc.chains.array_chain import ArrayChain, on_host
 from jaxvlmc.chains.blocks import AbstractSampler, pack, symbol_bits
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
@@ -212,7 +212,7 @@ class KernelMixture(AbstractNoise):
     eps: Float[AnyArray, ""]
     contaminant: VLMC
 
-    def __init__(self, eps: Any, contaminant: VLMC) -> None:
+    def __init__(self, eps: Any, contaminant: VLMC | ArrayChain) -> None:
         self.eps = as_scalar("eps", eps, 0, 1)
         self.contaminant = on_host(contaminant)
 

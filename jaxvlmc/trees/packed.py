@@ -21,7 +21,7 @@ def unpack(packed: np.ndarray, alphabet: Alphabet) -> ContextTree:
 
 
 def count_splits(packed: np.ndarray) -> np.ndarray:
-    return np.bitwise_count(packed).sum(axis=-1, dtype=np.int64)
+    return np.asarray(np.bitwise_count(packed).sum(axis=-1, dtype=np.int64))
 
 
 def trimmed(packed: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def weighted_laws(
     orders = [root]
     while len(orders) <= max_depth:
         orders.append(deepen(orders[-1], None)[0])
-    for depth in depths[::-1]:
+    for depth in range(max_depth, -1, -1):
         carry = mix(carry, (depth, orders.pop()))[0]
     return carry[0].T
 
@@ -93,7 +93,7 @@ def _deeper(order: Order, x: AnyArray, m: int) -> Order:
     return Order(xp.roll(place, 1), xp.roll(xp.where(kind == m, -1, first), 1))
 
 
-def _running_counts(x: AnyArray, place: AnyArray, m: int) -> Int[AnyArray, "symbols time+1"]:
+def _running_counts(x: AnyArray, place: AnyArray, m: int) -> Int[AnyArray, "symbols places"]:
     """Column i counts the symbols whose places are below i."""
     xp = jnp if is_traced(x, place) else np
     ordered = xp.pad(_placed(x, place), (1, 0), constant_values=BREAK)
