@@ -67,28 +67,33 @@ def fit_noisy(
     alphabet, m = dataset.alphabet, len(dataset.alphabet)
     sample, rule = _Sample(*weighted_symbols(dataset), m), estimator.on(alphabet)
     counts = count_densely(sample.x, sample.weights, m, depth, True)
-    family, levels = rule.family(m), None
+    family, nodes = rule.family(m), DenseNodes(m, depth)
+    levels = Profile.flat(family) if rule.estimates_eps else None
+
+    def behind_noise(found: Estimate, best: Candidate) -> tuple[VLMC, Contaminated]:
+        tree = found.labelled_tree(alphabet)
+        hidden = VLMC(tree, best.kernel[nodes.past_ending_in(tree.words)])
+        return hidden, Contaminated(hidden, estimator.noise(float(best.eps), alphabet))
+
     with jax.enable_x64(True):
         found, best, errors = _select_with_room(rule, counts, family)
         hidden_depth = (
             depth if depth_given else max(min(depth, _USUAL_HIDDEN_DEPTH), found.tree.height)
         )
         rows = sample.long_rows(hidden_depth) if rule.estimates_eps else None
-        if rule.estimates_eps:
-            levels = Profile.flat(family) if rows is None else profile(rows, family, hidden_depth)
+        hidden, source = behind_noise(found, best)
+        if rows is not None:
+            levels = profile(rows, _laws_after(rows, source), family, hidden_depth)
             low, high = levels.interval(0.999)
             if not low <= best.eps <= high:  # eps stood in for memory that the tree lacks
                 narrowed = family.between(np.array(low), np.array(high))
                 found, best, errors = _select_with_room(rule, counts, narrowed)
-        tree = found.labelled_tree(alphabet)
-        pasts = DenseNodes(m, depth).past_ending_in(tree.words)
-        hidden = VLMC(tree, best.kernel[pasts])
-        source = Contaminated(hidden, estimator.noise(float(best.eps), alphabet))
+                hidden, source = behind_noise(found, best)
         halves = [half.rows(depth) for half in sample.halves()]
         tests = found.stats | {"p_value_halves": evidence.homogeneity(*_well_filled(halves))}
         stats: Any = {k: v.item() if np.isfinite(v) else None for k, v in tests.items()}
         if levels is not None:
-            stats |= _beyond_the_tree(sample, rows, hidden_depth, source, rule, levels)
+            stats |= _beyond_the_tree(rows, hidden_depth, source, rule, levels)
             stats["eps_halves"] = _refits(halves, family, hidden)
         stats["noise_supported"] = objection(stats, levels) is None
         if levels is not None and stats["noise_plausible"]:
@@ -108,7 +113,8 @@ def fit_noisy(
             "bic": parameters * float(np.log(stats["positions_used"])) - 2 * through_noise,
         }
     model = hidden if stats["noise_removed"] else plain.model
-    fields = (model, plain.counts, stats, source, errors[pasts], clean, levels)
+    errors = errors[nodes.past_ending_in(hidden.tree.words)]
+    fields = (model, plain.counts, stats, source, errors, clean, levels)
     return NoisyFit(*fields, estimator=estimator, data=dataset)
 
 
@@ -131,7 +137,6 @@ def _select_with_room(
 
 
 def _beyond_the_tree(
-    sample: _Sample,
     rows: np.ndarray | None,
     depth: int,
     source: Contaminated,
@@ -142,14 +147,19 @@ def _beyond_the_tree(
     stats = {"hidden_depth": depth, "p_value_drift": None, "p_value_runs": None}
     if rows is None:
         return stats | {"p_value_memory": None, "eps_full_tree": None, "eps_profile": []}
-    length = round(np.log(rows.size) / np.log(sample.num_symbols))
-    joint = np.maximum(source.block_law(length), 1e-300).reshape(rows.shape)
-    probs = joint / joint.sum(axis=1, keepdims=True)
+    probs = _laws_after(rows, source)
     return stats | {
         "p_value_memory": float(evidence.memory_test(rows, probs, depth, rule.run_symbol)),
         "eps_full_tree": levels.best,
         "eps_profile": np.column_stack([levels.eps, levels.log_likelihood]).tolist(),
     }
+
+
+def _laws_after(rows: np.ndarray, source: Contaminated) -> np.ndarray:
+    """The source's law of the next symbol, after each past that has a row."""
+    length = round(np.log(rows.size) / np.log(source.num_symbols))
+    joint = np.maximum(source.block_law(length), 1e-300).reshape(rows.shape)
+    return joint / joint.sum(axis=1, keepdims=True)
 
 
 def _well_filled(tables: list[np.ndarray]) -> list[np.ndarray]:

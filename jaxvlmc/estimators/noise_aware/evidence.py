@@ -88,14 +88,24 @@ def memory_test(
 
 def _memory_scores(counts: Any, probs: Any) -> tuple[jax.Array, jax.Array]:
     """From tables `[older, recent, next]`, a score and its variance for each recent word."""
+    logs, clean = older_memory(counts, probs)
+    totals = counts.sum(axis=2, keepdims=True)
+    return (counts * logs).sum(axis=(0, 2)), (totals * clean * logs**2).sum(axis=(0, 2))
+
+
+@jax.jit
+def older_memory(counts: Any, probs: Any) -> tuple[jax.Array, jax.Array]:
+    """The part of log `probs[older, recent, next]` that is due to older symbols.
+
+    With it come the frequencies that the counts have after the recent symbols alone.
+    """
     logs = jnp.log(probs.clip(1e-18))
     totals, pooled = counts.sum(axis=2, keepdims=True), counts.sum(axis=0)
     visits = pooled.sum(axis=1, keepdims=True)
     visits = jnp.where(visits > 0, visits, 1)
     clean = pooled / visits
     logs -= (totals * logs).sum(axis=0) / visits
-    logs -= (clean * logs).sum(axis=2, keepdims=True)
-    return (counts * logs).sum(axis=(0, 2)), (totals * clean * logs**2).sum(axis=(0, 2))
+    return logs - (clean * logs).sum(axis=2, keepdims=True), clean
 
 
 @jax.jit

@@ -2,6 +2,10 @@
 
 A pruned tree leaves memory unexplained, and eps takes its place. The full tree leaves none, so
 what the data then say of eps comes from words that are longer than its contexts.
+
+The higher eps is, the better the full tree can fit chance in those words: by some 15 nats at 0.1,
+for 10^5 bases at depth 4. So a level below the best is rejected only if the data also have more old
+memory than it predicts. That is measured along one direction, which leaves no room to fit chance.
 """
 
 import dataclasses
@@ -14,6 +18,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxvlmc.estimators.information import normal_quantile
+from jaxvlmc.estimators.noise_aware.evidence import older_memory
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
 
 MAX_STATES = 256
@@ -34,6 +39,8 @@ class _Optimum(NamedTuple):
     log_likelihood: float
     parameters: int
     """How many probabilities are free to move both ways."""
+    probs: np.ndarray
+    """The law that it gives to the observed symbol after each long past."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -72,21 +79,37 @@ class Profile:
         return crossing(inside[0], inside[0] - 1), crossing(inside[-1], inside[-1] + 1)
 
 
-def profile(rows: Float[np.ndarray, "pasts symbols"], family: NoiseFamily, depth: int) -> Profile:
-    """From the counts after pasts that are longer than `depth`. It needs JAX's 64-bit mode."""
+def profile(
+    rows: Float[np.ndarray, "pasts symbols"],
+    probs: Float[np.ndarray, "pasts symbols"],
+    family: NoiseFamily,
+    depth: int,
+) -> Profile:
+    """From the counts after pasts that are longer than `depth`, and a small tree's `probs` there.
+
+    It needs JAX's 64-bit mode.
+    """
     m, high = rows.shape[1], float(family.high)
-    slot, start = np.arange(m**depth), rows.reshape(-1, m**depth, m).sum(axis=0) + 0.5
-    fit = functools.partial(_maximize, rows, family, slot)
-    found = [fit(start / start.sum(axis=1, keepdims=True), (0, 0))]
+    slot, by_age = np.arange(m**depth), (-1, m**depth, m)
+    memory = np.reshape(older_memory(rows.reshape(by_age), probs.reshape(by_age))[0], rows.shape)
+    found, excess = [], []
+
+    def add(place: int, start: np.ndarray, eps: float) -> Profile:
+        found.insert(place, _maximize(rows, family, slot, start, (eps, eps)))
+        excess.insert(place, _excess(rows, found[place].probs, memory))
+        return _judged(found, excess)
+
+    observed = rows.reshape(by_age).sum(axis=0) + 0.5
+    levels = add(0, observed / observed.sum(axis=1, keepdims=True), 0)
     for eps in np.linspace(0, high, _FIRST_STEPS + 1)[1:]:
-        found.append(fit(found[-1].kernel, (eps, eps)))
-        if _judged(found).distance[-1] > 2 * _FARTHEST:
+        if levels.distance[-1] > 2 * _FARTHEST:
             break
-    while len(found) < _MAX_POINTS and (place := _widest_step(_judged(found))) is not None:
+        ahead = 2 * found[-1].kernel - found[-2:][0].kernel
+        levels = add(len(found), np.maximum(ahead, found[-1].kernel / 10), eps)
+    while len(found) < _MAX_POINTS and (place := _widest_step(levels)) is not None:
         left, right = found[place : place + 2]
-        eps = (left.eps + right.eps) / 2
-        found.insert(place + 1, fit((left.kernel + right.kernel) / 2, (eps, eps)))
-    return _judged(found)
+        levels = add(place + 1, (left.kernel + right.kernel) / 2, (left.eps + right.eps) / 2)
+    return levels
 
 
 def refit_eps(
@@ -99,19 +122,28 @@ def refit_eps(
     return _maximize(rows, family, slot, kernel, (float(family.low), float(family.high))).eps
 
 
-def _judged(found: list[_Optimum]) -> Profile:
-    """Test each level by its likelihood ratio.
+def _excess(rows: np.ndarray, probs: np.ndarray, memory: np.ndarray) -> float:
+    """By how many standard deviations the counts have more of `memory` than `probs` predict."""
+    memory = memory - (probs * memory).sum(axis=1, keepdims=True)
+    variance = rows.sum(axis=1) @ (probs * memory**2).sum(axis=1)
+    return float(np.vdot(rows, memory) / np.sqrt(variance)) if variance > 1e-6 else 0.0
+
+
+def _judged(found: list[_Optimum], excess: list[float]) -> Profile:
+    """Test each level by its likelihood ratio and, if it is below the best, by its `_excess` too.
 
     A level at which more hidden probabilities are held at 0 than at the best one has a degree of
     freedom more for each, as in the conditional test of Cox and Shi.
     """
     from scipy.special import chdtrc, ndtri
 
-    _, eps, values, parameters = map(np.array, zip(*found, strict=True))
+    eps, values, parameters = np.transpose([(o.eps, o.log_likelihood, o.parameters) for o in found])
     best = values.argmax()
     freedom = _FREEDOM + np.maximum(parameters[best] - parameters, 0)
     tail = chdtrc(freedom, 2 * (values[best] - values))
-    return Profile(eps, values - values[best], np.abs(ndtri(np.maximum(tail, 1e-300) / 2)))
+    distance = np.abs(ndtri(np.maximum(tail, 1e-300) / 2))
+    distance[:best] = np.clip(excess[:best], 0, distance[:best])
+    return Profile(eps, values - values[best], distance)
 
 
 def _widest_step(profile: Profile) -> int | None:
@@ -165,10 +197,11 @@ def _maximize(
             options={"maxiter": _MAX_STEPS, "maxcor": 20, "ftol": 0, "gtol": 0.003},
         )
     params = result.x / scale
-    _, (loss, kernel, law) = jax.device_get(_loss_and_slope(params, is_free, *fixed))
+    _, (loss, kernel, law, joint) = jax.device_get(_loss_and_slope(params, is_free, *fixed))
     occurs = (law[:, None] * kernel * rows.sum() > 0.01) & (kernel > 100 * _FLOOR)
     parameters = int(occurs.sum() - occurs.any(axis=1).sum())
-    return _Optimum(kernel, float(np.clip(params[-1], *levels)), -float(loss), parameters)
+    eps, probs = float(np.clip(params[-1], *levels)), joint / joint.sum(axis=1, keepdims=True)
+    return _Optimum(kernel, eps, -float(loss), parameters, probs)
 
 
 @functools.cache
@@ -180,7 +213,7 @@ def _thread_pools() -> Any:
 
 @jax.jit(static_argnums=1)
 def _loss_and_slope(params: jax.Array, is_free: bool, *fixed: Any) -> tuple[jax.Array, Any]:
-    """Both in one array; and the loss with the kernel and its law. A fixed eps has no slope."""
+    """Both in one array; and the loss with the kernel and two laws. A fixed eps has no slope."""
 
     def at(params: jax.Array) -> Any:
         eps = params[-1] if is_free else jax.lax.stop_gradient(params[-1])
@@ -197,7 +230,7 @@ def _loss(
     family: NoiseFamily,
     slot: jax.Array,
     totals: jax.Array,
-) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
+) -> tuple[jax.Array, tuple[jax.Array, ...]]:
     """Half the deviance, with a term that keeps each row of weights near a sum of 1."""
     states, m = len(slot), rows.shape[1]
     weights = weights.reshape(states, m)
@@ -218,7 +251,7 @@ def _loss(
     joint = jnp.maximum(family.observe(hidden, length, eps).reshape(rows.shape), 1e-100)
     expected, ones = rows.sum() * joint, jnp.ones(m)
     loss = _log_ratio(rows, expected) - _log_ratio(rows @ ones, expected @ ones)
-    return loss + (totals * (sums - 1) ** 2).sum() / 2, (kernel, law)
+    return loss + (totals * (sums - 1) ** 2).sum() / 2, (kernel, law, joint)
 
 
 def _log_ratio(counts: jax.Array, expected: jax.Array) -> jax.Array:
