@@ -5,9 +5,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Float
 
-from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base import logs
+from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.estimators.information import covariance, standard_error
 from jaxvlmc.estimators.likelihood import gain
@@ -88,9 +90,9 @@ def memory_test(
 
 def _memory_scores(counts: Any, probs: Any) -> tuple[jax.Array, jax.Array]:
     """From tables `[older, recent, next]`, a score and its variance for each recent word."""
-    logs, clean = older_memory(counts, probs)
+    memory, clean = older_memory(counts, probs)
     totals = counts.sum(axis=2, keepdims=True)
-    return (counts * logs).sum(axis=(0, 2)), (totals * clean * logs**2).sum(axis=(0, 2))
+    return (counts * memory).sum(axis=(0, 2)), (totals * clean * memory**2).sum(axis=(0, 2))
 
 
 @jax.jit
@@ -99,43 +101,46 @@ def older_memory(counts: Any, probs: Any) -> tuple[jax.Array, jax.Array]:
 
     With it come the frequencies that the counts have after the recent symbols alone.
     """
-    logs = jnp.log(probs.clip(1e-18))
+    memory = jnp.log(probs.clip(1e-18))
     totals, pooled = counts.sum(axis=2, keepdims=True), counts.sum(axis=0)
     visits = pooled.sum(axis=1, keepdims=True)
     visits = jnp.where(visits > 0, visits, 1)
     clean = pooled / visits
-    logs -= (totals * logs).sum(axis=0) / visits
-    return logs - (clean * logs).sum(axis=2, keepdims=True), clean
+    memory -= (totals * memory).sum(axis=0) / visits
+    return memory - (clean * memory).sum(axis=2, keepdims=True), clean
 
 
-@jax.jit
 def homogeneity(
-    early: Float[jax.Array, "pasts symbols"], late: Float[jax.Array, "pasts symbols"]
-) -> Float[jax.Array, ""]:
+    early: Float[np.ndarray, "pasts symbols"], late: Float[np.ndarray, "pasts symbols"]
+) -> np.ndarray:
     """The p-value of the hypothesis that two parts of the data follow one law."""
     whole = early + late
-    probs = whole / jnp.where(whole.any(axis=1, keepdims=True), whole.sum(axis=1, keepdims=True), 1)
-    deviance = 2 * (gain(early, whole, jnp) + gain(late, whole, jnp)).sum()
+    probs = whole / np.where(whole.any(axis=1, keepdims=True), whole.sum(axis=1, keepdims=True), 1)
+    deviance = 2 * (gain(early, whole, np) + gain(late, whole, np)).sum()
     means = [expected_deviance(counts, probs) for counts in (early, late, whole)]
     return _tail(deviance, means[0] + means[1] - means[2])
 
 
-def _tail(deviance: jax.Array, freedom: jax.Array) -> jax.Array:
-    tail = jax.scipy.special.gammaincc(jnp.maximum(freedom, 1) / 2, jnp.maximum(deviance, 0) / 2)
-    return jnp.where(freedom >= 0.5, tail, jnp.nan)
+def _tail(deviance: Any, freedom: Any) -> Any:
+    from scipy import special
+
+    xp, functions = (jnp, jax.scipy.special) if is_traced(deviance) else (np, special)
+    tail = functions.gammaincc(xp.maximum(freedom, 1) / 2, xp.maximum(deviance, 0) / 2)
+    return xp.where(freedom >= 0.5, tail, np.nan)
 
 
 def expected_deviance(
-    counts: Float[jax.Array, "pasts symbols"], probs: Float[jax.Array, "pasts symbols"]
-) -> Float[jax.Array, ""]:
+    counts: Float[AnyArray, "pasts symbols"], probs: Float[AnyArray, "pasts symbols"]
+) -> Any:
     """The mean deviance of counts drawn from `probs` with the same row totals.
 
     Large counts give m - 1 a row. Rare words do not, so their binomial means are summed exactly.
     """
-    totals, k = counts.sum(axis=1)[:, None, None], jnp.arange(1, _TERMS + 1)
-    p = jnp.clip(probs, 1e-18, 1 - 1e-6)[:, :, None]
-    mean = jnp.maximum(totals, 1) * p
-    ratios = jnp.log(jnp.maximum(totals - k + 1, 0) / k) + jnp.log(p) - jnp.log1p(-p)
-    masses = jnp.exp(totals * jnp.log1p(-p) + jnp.cumsum(ratios, axis=2))
-    exact = (masses * 2 * k * jnp.log(k / mean)).sum(axis=2, keepdims=True)
-    return jnp.where(mean < _LARGE_COUNT, exact, (1 - p) + (1 - p**2) / (6 * mean)).sum()
+    xp: Any = jnp if is_traced(counts, probs) else np
+    totals, k = counts.sum(axis=1)[:, None, None], xp.arange(1, _TERMS + 1)
+    p = xp.clip(probs, 1e-18, 1 - 1e-6)[:, :, None]
+    mean = xp.maximum(totals, 1) * p
+    ratios = logs.log(xp.maximum(totals - k + 1, 0) / k) + xp.log(p) - xp.log1p(-p)
+    masses = xp.exp(totals * xp.log1p(-p) + xp.cumsum(ratios, axis=2))
+    exact = (masses * 2 * k * xp.log(k / mean)).sum(axis=2, keepdims=True)
+    return xp.where(mean < _LARGE_COUNT, exact, (1 - p) + (1 - p**2) / (6 * mean)).sum()

@@ -57,7 +57,7 @@ def _propose(model: TreeModel, point: Point, damping: jax.Array) -> tuple[jax.Ar
     scale = free / jnp.sqrt(jnp.diagonal(point.information) + 1e-6)
     system = point.information * jnp.outer(scale, scale) + damping * jnp.eye(len(scale))
     operator = lx.MatrixLinearOperator(system, lx.positive_semidefinite_tag)
-    solver = lx.CG(1e-4, 1e-4, stabilise_every=None, max_steps=2 * len(scale))
+    solver = lx.Cholesky()
     step = scale * lx.linear_solve(operator, scale * point.slope, solver, throw=False).value
     promise = (step * point.slope).sum() / 2
     room = jnp.where(step[-1] > 0, high[-1] - point.params[-1], point.params[-1] - low[-1])

@@ -16,12 +16,12 @@ from jaxvlmc.counting.dense import Counts
 from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.estimators.likelihood import gain
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
+from jaxvlmc.estimators.noise_aware.pasts import advance, by_doubling, stationary
 
 MAX_LOGIT = 20.0
 FEW_PASTS = 1024
 """Up to this many pasts, matrices over pasts and over parameters are affordable."""
 
-_MAX_DOUBLINGS = 40
 _SETTLING_STEPS = 24
 
 
@@ -93,9 +93,9 @@ class TreeModel(eqx.Module):
     def law_of_pasts(self, kernel: jax.Array) -> Float[jax.Array, " pasts"]:
         """Stationary; or among many pasts, some steps on from the observed frequencies."""
         if len(kernel) <= FEW_PASTS:
-            return _stationary(kernel, self.depth)
+            return stationary(kernel, by_doubling)
         law = (self.visits + 1e-6) / (self.visits + 1e-6).sum()
-        return lax.fori_loop(0, _SETTLING_STEPS, lambda _, law: _advance(law, kernel), law)
+        return lax.fori_loop(0, _SETTLING_STEPS, lambda _, law: advance(law, kernel), law)
 
     def observed(self, kernel: jax.Array, eps: jax.Array) -> Float[jax.Array, "rows symbols"]:
         """p_Z(a|w) under any kernel."""
@@ -137,32 +137,3 @@ class TreeModel(eqx.Module):
 
 def pick(condition: jax.Array, chosen: Any, otherwise: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
-
-
-def _advance(law: jax.Array, kernel: jax.Array) -> jax.Array:
-    return (law[:, None] * kernel).reshape(kernel.shape[::-1]).sum(axis=0)
-
-
-def _stationary(kernel: jax.Array, depth: int) -> jax.Array:
-    """The law of the pasts, from a kernel with no zeros. All its derivatives share one matrix."""
-    fixed = lax.stop_gradient(kernel)
-
-    # Rows of `power` are the laws after 2^j steps; `memory` sums those of the steps before.
-    # A product of matrices, unlike a LAPACK solve, is safe under vmap and starts no threads.
-    def double(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
-        power, memory, rounds = carry
-        memory += jnp.matmul(power, memory, precision="highest")
-        power = jnp.matmul(power, power, precision="highest")
-        return power / power.sum(axis=1, keepdims=True), memory - memory[0], rounds + 1
-
-    def unmixed(carry: tuple[jax.Array, ...]) -> jax.Array:
-        spread = jnp.abs(carry[0] - carry[0][0]).sum(axis=1).max()
-        return (spread > jnp.sqrt(jnp.finfo(kernel.dtype).eps)) & (carry[2] < _MAX_DOUBLINGS)
-
-    # Single steps are cheap, so the first `2 * depth` are taken one at a time.
-    step, eye = jax.vmap(lambda law: _advance(law, fixed)), jnp.eye(len(kernel), dtype=kernel.dtype)
-    start = lax.fori_loop(0, 2 * depth, lambda _, c: (step(c[0]), c[1] + c[0]), (eye, 0 * eye))
-    power, memory, _ = lax.while_loop(unmixed, double, (*start, jnp.int32(0)))
-    law = (power[0][:, None] * power).sum(axis=0)
-    # Zero in value. Its derivative is that of the stationary law.
-    return law + jnp.matmul(_advance(law, kernel - fixed), memory, precision="highest")

@@ -20,6 +20,7 @@ from jaxtyping import Float
 from jaxvlmc.estimators.information import normal_quantile
 from jaxvlmc.estimators.noise_aware.evidence import older_memory
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
+from jaxvlmc.estimators.noise_aware.pasts import by_factoring, stationary
 
 MAX_STATES = 256
 """The most pasts that the hidden chain may have."""
@@ -91,7 +92,8 @@ def profile(
     """
     m, high = rows.shape[1], float(family.high)
     slot, by_age = np.arange(m**depth), (-1, m**depth, m)
-    memory = np.reshape(older_memory(rows.reshape(by_age), probs.reshape(by_age))[0], rows.shape)
+    older = older_memory(rows.reshape(by_age), probs.reshape(by_age))[0]
+    memory = np.asarray(older).reshape(rows.shape)
     found, excess = [], []
 
     def add(place: int, start: np.ndarray, eps: float) -> Profile:
@@ -236,15 +238,7 @@ def _loss(
     weights = weights.reshape(states, m)
     sums = weights.sum(axis=1, keepdims=True)
     kernel = (weights / sums)[slot]
-    cells = np.arange(states * m)
-    moves = jnp.zeros((states, states)).at[cells % states, cells // m].add(kernel.ravel())
-    balance = jnp.eye(states) - jax.lax.stop_gradient(moves) + 1
-    factors = jax.scipy.linalg.lu_factor(balance)
-    law = jax.scipy.linalg.lu_solve(factors, jnp.ones(states))
-    # Zero in value. Its derivative is that of the stationary law, with no matrix of derivatives.
-    change = (law[:, None] * (kernel - jax.lax.stop_gradient(kernel))).reshape(m, -1).sum(axis=0)
-    law += jax.scipy.linalg.lu_solve(factors, change)
-    hidden = law
+    hidden = law = stationary(kernel, by_factoring)
     while hidden.size < rows.size:
         hidden = (hidden.reshape(-1, states, 1) * kernel).ravel()
     length = round(np.log(rows.size) / np.log(m))
