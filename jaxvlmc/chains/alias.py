@@ -35,10 +35,10 @@ class AliasTable(eqx.Module):
         cls, probs: Float[AnyArray, "laws buckets"], outcomes: UInt32[AnyArray, "laws buckets"]
     ) -> "AliasTable":
         """Law i gives `outcomes[i, j]` with probability `probs[i, j]`. Rows are 2^k long."""
-        if not is_traced(probs, outcomes):
-            rows = ((0, usual_rows(*probs.shape) - len(probs)), (0, 0))
-            probs, outcomes = (np.pad(each, rows, "edge") for each in (probs, outcomes))
         masses, valid = _sorted_masses(probs, outcomes)
+        if not is_traced(masses):
+            rows = np.minimum(np.arange(usual_rows(*probs.shape)), len(probs) - 1)
+            masses = [each[rows] for each in masses]
         thresholds, pairs = _fill_rows(*masses)
         return cls(thresholds, pairs, valid, probs.shape[1])
 

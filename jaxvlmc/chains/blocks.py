@@ -17,7 +17,7 @@ from jaxvlmc.base.branch import compiled_if_traced
 from jaxvlmc.base.checks import AnyArray, as_size, check_key, check_table, is_traced
 from jaxvlmc.base.keys import one_key_at_a_time, threefry
 from jaxvlmc.base.scan import STRETCH
-from jaxvlmc.chains.alias import MAX_FAST_SLOTS, AliasTable, as_floats, usual_rows
+from jaxvlmc.chains.alias import MAX_FAST_SLOTS, AliasTable, as_floats
 from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_side_by_side
 from jaxvlmc.chains.streams import (
     MAX_BUCKETS,
@@ -115,11 +115,11 @@ class MachineSampler(AbstractSampler):
             f"The sampling table of {machine.num_states:,} states",
             "Use a smaller tree or fewer symbols.",
         )
-        if not is_traced(machine):
-            machine = machine.padded(usual_rows(machine.num_states, 2**bits))
         initial, probs = as_floats(machine.initial), as_floats(machine.probs)
-        laws = _block_laws(initial, machine.next_state, probs, block_size)
-        return cls(initial, AliasTable.build(*laws), machine.num_symbols)
+        table = AliasTable.build(*_block_laws(initial, machine.next_state, probs, block_size))
+        if spare := len(table.thresholds) // table.buckets - len(initial):
+            initial = np.append(initial, np.zeros(spare, initial.dtype))
+        return cls(initial, table, machine.num_symbols)
 
     @property
     def num_symbols(self) -> int:
@@ -133,8 +133,9 @@ class MachineSampler(AbstractSampler):
         """The state whose exponential clock rings first. Added states change no other's clock."""
         states = jnp.arange(len(self.initial), dtype=jnp.uint32)
         clocks = -jnp.log1p(-uniform(threefry(seed_words(key), states, START_STREAM)[0]))
-        first = (self.initial / jnp.minimum(clocks, 32)).argmax()
-        return first.astype(jnp.uint32) * self.table.buckets
+        speeds = self.initial / jnp.minimum(clocks, 32)
+        # Fused with an `argmax`, the hash would not be vectorised.
+        return jnp.where(speeds == speeds.max(), states, 0).max() * self.table.buckets
 
     def step(self, state: jax.Array, draws: list[Draw]) -> tuple[jax.Array, jax.Array]:
         last = self.table.buckets - 1
@@ -181,8 +182,9 @@ class Lanes(AbstractSampler):
 def _block_laws(initial: Any, next_state: Any, probs: Any, block_size: int) -> tuple[Any, Any]:
     """For each state, the law of a block, and each block with the state after it."""
     xp, (states, m) = jnp if is_traced(initial, next_state, probs) else np, probs.shape
-    padding = ((0, 0), (0, 2 ** symbol_bits(m) - m))
-    next_state, probs = xp.pad(next_state, padding), xp.pad(probs, padding)
+    if spare := 2 ** symbol_bits(m) - m:
+        next_state, probs = (xp.pad(each, ((0, 0), (0, spare))) for each in (next_state, probs))
+    next_state, probs = xp.asarray(next_state), xp.asarray(probs)
     ends, law = next_state, probs
     for _ in range(block_size - 1):
         law = (law[:, :, None] * probs[ends]).reshape(states, -1)

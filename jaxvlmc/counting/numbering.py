@@ -104,7 +104,8 @@ class DenseNodes:
     def packed_trees(self, masks: np.ndarray) -> np.ndarray:
         """From masks to the flags of their `ArrayTree`s, both eight to a byte on the last axis."""
         m, rows = self.num_symbols, masks.reshape(math.prod(masks.shape[:-1]), masks.shape[-1])
-        row, byte = np.nonzero(rows)
+        new = np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)]  # most replicates agree
+        row, byte = np.nonzero(rows := rows[new])
         which, bit = np.nonzero(np.unpackbits(rows[row, byte][:, None], axis=1))
         # In the full tree's level order, the children of node k are 1 + k m, ..., m + k m.
         first = row[which] * self.size
@@ -114,7 +115,7 @@ class DenseNodes:
         nodes = np.where(parent < 0, 0, 1 + rank * m + oldest)
         trees = np.zeros((len(rows), nodes.max(initial=0) // 8 + 1), np.uint8)
         np.add.at(trees, (row[which], nodes // 8), (128 >> nodes % 8).astype(np.uint8))
-        return trees.reshape(*masks.shape[:-1], -1)
+        return trees[np.cumsum(new) - 1].reshape(*masks.shape[:-1], -1)
 
     @functools.cached_property
     def _place(self) -> np.ndarray:

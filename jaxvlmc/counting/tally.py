@@ -105,10 +105,12 @@ class TallyPlan:
             def add(phase: jax.Array, wide: jax.Array) -> jax.Array:
                 # On a CPU, this is vectorised only on flat arrays.
                 places = jnp.arange(self.tile * lanes, dtype=jnp.uint32)
-                block, lane = (each.astype(jnp.int32) for each in (places // lanes, places % lanes))
-                number = first + block * phases + phase
-                cells = lane * self.cells + self._windows(known.ravel(), phase, lanes)
-                cells = jnp.where((number >= done) & (number < stop), cells, -1)
+                # The first block of the tile whose window at this phase is new, and the first after.
+                low, high = (-((first + phase - end) // phases) for end in (done, stop))
+                low, high = (jnp.clip(end, 0, self.tile).astype("u4") * lanes for end in (low, high))
+                cells = (places % lanes * self.cells).astype(jnp.int32)
+                cells += self._windows(known.ravel(), phase, lanes)
+                cells = jnp.where((places >= low) & (places < high), cells, -1)
                 return wide.at[cells].add(1, mode="drop", wrap_negative_indices=False)
 
             last = lax.dynamic_slice_in_dim(known, stop // phases % self.tile, reach + 1)

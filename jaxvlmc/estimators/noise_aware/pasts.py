@@ -27,8 +27,8 @@ def advance(law: Law, kernel: Kernel) -> Law:
 
 
 def stationary(kernel: Kernel, by_matrix: Callable[[Kernel], Law]) -> Law:
-    """By steps if they settle, and otherwise `by_doubling` or `by_factoring`."""
-    if len(kernel) <= _SMALL_MATRIX:
+    """On a CPU, by steps if they settle. Otherwise `by_doubling` or `by_factoring`."""
+    if len(kernel) <= _SMALL_MATRIX or jax.default_backend() != "cpu":
         return by_matrix(kernel)
     fixed, tolerance = lax.stop_gradient(kernel), float(jnp.finfo(kernel.dtype).eps) ** 0.75
 
