@@ -15,3 +15,5 @@ class Status(enum.IntEnum):
     """A walk left the sites that its scenery holds."""
     TOO_LARGE = 4
     """A tree reached the limit on its number of contexts, so a larger one may be better."""
+    BAD_SYMBOL = 5
+    """A symbol was outside the alphabet."""

@@ -1,6 +1,7 @@
 """A chain whose tree is array data too, so that chains on different trees stack under `vmap`."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import equinox as eqx
@@ -21,10 +22,11 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.streams import Draw
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
-from jaxvlmc.data.symbols import BREAK, MISSING, as_symbols
-from jaxvlmc.machines import inference
+from jaxvlmc.data.symbols import BREAK, as_symbols
 from jaxvlmc.machines.filter import Filter
+from jaxvlmc.machines.inference import Wanted
 from jaxvlmc.machines.observations import Observations
+from jaxvlmc.machines.shortcut import from_log_laws, look_up_or_filter
 from jaxvlmc.trees.arrays import ArrayTree
 from jaxvlmc.trees.tree import ContextTree
 
@@ -168,38 +170,13 @@ class ArrayChain(AbstractSource):
         hidden = Filter.noiseless(states.machine(self._log_initial(states)))
         return hidden, self._belief(states, self._checked(past))
 
-    def log_prob_of(self, seen: Observations, past: Any) -> jax.Array:
-        def general(hidden: Filter, belief: AnyArray) -> jax.Array:
-            return inference.log_prob(hidden, seen, belief)
+    def infer(self, wanted: Wanted, seen: Observations, past: Any) -> jax.Array:
+        known, filtered = self._checked(past), functools.partial(super().infer, wanted, seen, past)
 
-        return self._by_best_method(seen, past, general, lambda *found: _terms(*found).sum())
+        def look_up(whole: AnyArray) -> jax.Array:
+            return from_log_laws(wanted, self._laws(whole)[len(known) : -1], seen.values)
 
-    def _terms(self, seen: Observations, past: Any) -> jax.Array:
-        def general(hidden: Filter, belief: AnyArray) -> jax.Array:
-            return inference.predictions(hidden, seen, belief)[1]
-
-        return self._by_best_method(seen, past, general, _terms)
-
-    def _predictions(self, seen: Observations, past: Any) -> jax.Array:
-        def general(hidden: Filter, belief: AnyArray) -> jax.Array:
-            return inference.predictions(hidden, seen, belief)[0]
-
-        return self._by_best_method(seen, past, general, lambda rows, _: logs.exp(rows))
-
-    def _by_best_method(
-        self, seen: Observations, past: Any, general: Callable[..., Any], read: Callable[..., Any]
-    ) -> jax.Array:
-        """The filter around holes. Otherwise `read` of each position's log-law and symbol."""
-        if not seen.are_symbols:
-            return general(*self._given(past))
-        known = self._checked(past)
-        whole = (jnp if is_traced(known, seen) else np).concatenate([known, seen.values])
-
-        def look_up() -> jax.Array:
-            rows = self._laws(whole)[len(known) : -1]
-            return jnp.asarray(read(rows, seen.values), float)
-
-        return branch(_any(whole == MISSING), lambda: general(*self._given(past)), look_up)
+        return look_up_or_filter(seen, known, look_up, filtered)
 
     @compiled_if_traced
     def _laws(self, x: Int[AnyArray, " time"]) -> Float[AnyArray, "time+1 symbols"]:
@@ -310,12 +287,6 @@ def _sampler(chain: ArrayChain, past: AnyArray, recent: AnyArray, unknown: Any) 
         return jax.tree.map(jnp.zeros_like, jax.eval_shape(endings))
 
     return DescentSampler(chain.nodes, chain.log_probs, recent, branch(unknown, endings, nothing))
-
-
-def _terms(rows: AnyArray, x: AnyArray) -> AnyArray:
-    xp: Any = jnp if is_traced(rows, x) else np
-    terms = xp.take_along_axis(rows, xp.maximum(x, 0)[:, None], axis=1)[:, 0]
-    return xp.where(x < 0, 0, terms)
 
 
 @jax.jit

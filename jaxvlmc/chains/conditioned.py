@@ -1,7 +1,7 @@
 """A chain with covariates, once their values are given."""
 
 import dataclasses
-from collections.abc import Callable
+import functools
 from typing import Any
 
 import jax
@@ -10,14 +10,15 @@ import numpy as np
 from jaxtyping import Int
 
 from jaxvlmc.base import logs
-from jaxvlmc.base.branch import branch
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.data.alphabet import Alphabet
-from jaxvlmc.data.symbols import BREAK, MISSING
+from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.machines.filter import Filter
+from jaxvlmc.machines.inference import Wanted
 from jaxvlmc.machines.machine import Machine, draw_index
 from jaxvlmc.machines.observations import Observations
 from jaxvlmc.machines.regressions import Regressions
+from jaxvlmc.machines.shortcut import from_log_laws, look_up_or_filter
 from jaxvlmc.trees import lookup
 from jaxvlmc.trees.tree import ContextTree
 
@@ -63,37 +64,21 @@ class ConditionedChain(AbstractSource):
         machine = Machine(start, nodes.next_entry, ones, np.log(ones), nodes.height + 1)
         return dataclasses.replace(Filter.noiseless(machine), regressions=self.regressions)
 
-    def log_prob_of(self, seen: Observations, past: Any) -> jax.Array:
-        general = super().log_prob_of
-        return self._by_best_method(seen, past, general, lambda _, terms: terms.sum())
+    def infer(self, wanted: Wanted, seen: Observations, past: Any) -> jax.Array:
+        filtered = functools.partial(super().infer, wanted, seen, past)
 
-    def _terms(self, seen: Observations, past: Any) -> jax.Array:
-        return self._by_best_method(seen, past, super()._terms, lambda _, terms: terms)
-
-    def _predictions(self, seen: Observations, past: Any) -> jax.Array:
-        return self._by_best_method(seen, past, super()._predictions, lambda laws, _: laws)
-
-    def _by_best_method(
-        self, seen: Observations, past: Any, general: Callable[..., Any], pick: Callable[..., Any]
-    ) -> jax.Array:
-        """A look-up if every symbol is seen, and otherwise the filter."""
-        if past is not None or not seen.are_symbols:
-            return general(seen, past)
-
-        def fast() -> jax.Array:
+        def look_up(_: Any) -> jax.Array:
             padded = seen.padded()
             regressions = self.regressions.padded(seen.length, padded.length)
-            found = _look_up(self.tree, regressions, padded.values)
-            return pick(*(each[: seen.length] for each in found))
+            log_laws = _log_laws(self.tree, regressions, padded.values)
+            return from_log_laws(wanted, log_laws[: seen.length], seen.values)
 
-        return branch((seen.values == MISSING).any(), lambda: general(seen, None), fast)
+        return look_up_or_filter(seen, None, look_up, filtered) if past is None else filtered()
 
 
 @jax.jit
-def _look_up(tree: ContextTree, regressions: Regressions, x: Any) -> tuple[jax.Array, jax.Array]:
-    """Each symbol's law and log-probability."""
+def _log_laws(tree: ContextTree, regressions: Regressions, x: Any) -> jax.Array:
+    """The law from which each symbol came."""
     entries = jnp.asarray(lookup.entries(tree.nodes, x))[:-1]
     log_laws = regressions.log_probs_in(entries, regressions.inputs(x == BREAK))
-    terms = jnp.where(x[:, None] == np.arange(tree.num_symbols), log_laws, 0).sum(axis=1)
-    valid = regressions.is_valid() & (x < tree.num_symbols).all()
-    return jnp.where(valid, jnp.exp(log_laws), np.nan), jnp.where(valid, terms, np.nan)
+    return jnp.where(regressions.is_valid() & (x < tree.num_symbols).all(), log_laws, np.nan)

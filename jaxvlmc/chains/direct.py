@@ -12,11 +12,12 @@ from jaxvlmc.base import logs
 from jaxvlmc.base.branch import branch, compiled_if_traced
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.chains.holes import Stretches, cut_long_runs
-from jaxvlmc.data.symbols import MISSING
 from jaxvlmc.machines import inference
 from jaxvlmc.machines.filter import Filter
+from jaxvlmc.machines.inference import Wanted
 from jaxvlmc.machines.machine import Machine
 from jaxvlmc.machines.observations import Observations
+from jaxvlmc.machines.shortcut import look_up_or_filter
 from jaxvlmc.trees import lookup
 from jaxvlmc.trees.nodes import NodeTable
 
@@ -69,51 +70,36 @@ class Direct(eqx.Module):
         xp = jnp if is_traced(past, belief) else np
         return xp.where((past < self.nodes.num_symbols).all(), belief, np.nan)
 
-    def log_prob(self, seen: Observations, past: AnyArray | None) -> jax.Array:
-        def general() -> jax.Array:
-            return inference.log_prob(Filter.noiseless(self.machine), seen, self.belief(past))
+    def infer(self, wanted: Wanted, seen: Observations, past: AnyArray | None) -> jax.Array:
+        def filtered() -> jax.Array:
+            return inference.infer(wanted, Filter.noiseless(self.machine), seen, self.belief(past))
 
-        return self._by_best_method("log_prob", seen, past, general)
+        def look_up(whole: AnyArray) -> jax.Array:
+            return _look_up(self.from_start(), self.nodes, whole, len(whole) - seen.length, wanted)
 
-    def terms(self, seen: Observations, past: AnyArray | None) -> jax.Array:
-        return self._by_best_method("terms", seen, past, lambda: self._filtered(seen, past)[1])
-
-    def predictions(self, seen: Observations, past: AnyArray | None) -> jax.Array:
-        return self._by_best_method("laws", seen, past, lambda: self._filtered(seen, past)[0])
+        if seen.are_symbols and not is_traced(self, seen, past):
+            return self._on_host(wanted, seen, past, filtered)
+        return look_up_or_filter(seen, past, look_up, filtered)
 
     def posterior(self, seen: Observations) -> jax.Array:
-        def general() -> jax.Array:
+        def filtered() -> jax.Array:
             return inference.posterior(Filter.noiseless(self.machine), seen)
 
-        if is_traced(self, seen):
-            return general()
-        return self._by_best_method("posterior", seen, None, general)
+        if seen.are_symbols and not is_traced(self, seen):
+            return self._on_host("posterior", seen, None, filtered)
+        return filtered()
 
-    def _filtered(self, seen: Observations, past: AnyArray | None) -> tuple[jax.Array, jax.Array]:
-        return inference.predictions(Filter.noiseless(self.machine), seen, self.belief(past))
-
-    def _by_best_method(
-        self, wanted: str, seen: Observations, past: AnyArray | None, general: Callable[[], Any]
+    def _on_host(
+        self, wanted: str, seen: Observations, past: AnyArray | None, filtered: Callable[[], Any]
     ) -> jax.Array:
-        """The filter; or under a trace with no hole, a look-up; or on the host, trellises."""
-        if not seen.are_symbols:
-            return general()
-        xp = jnp if is_traced(past, seen) else np
-        whole = seen.values if past is None else xp.concatenate([past, seen.values])
-        skipped = len(whole) - seen.length
-        holes = not (seen.complete and past is None) and (whole == MISSING).any()
-        if is_traced(whole, self):
-            return branch(
-                holes,
-                general,
-                lambda: _look_up(self.from_start(), self.nodes, whole, skipped, wanted),
-            )
-        x = np.asarray(whole)
+        """Look-ups, and trellises around the holes, unless the filter is cheaper."""
+        x = np.asarray(seen.after(past))
+        holes = past is not None or not seen.complete
         ends, infer = _ON_HOST[wanted]
         stretches = Stretches(self.nodes, cut_long_runs(x, self.machine, ends) if holes else x)
         if not stretches.beat_the_filter():
-            return general()
-        found = infer(stretches, self.from_start())[skipped:]
+            return filtered()
+        found = infer(stretches, self.from_start())[len(x) - seen.length :]
         found = found.sum() if wanted == "log_prob" else found
         return jax.device_put(np.asarray(found, jnp.result_type(float)))
 

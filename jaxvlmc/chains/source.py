@@ -107,20 +107,21 @@ class AbstractSource(Module):
     ) -> Float[jax.Array, ""]:
         """The natural logarithm of the probability of `z`; minus infinity if it is impossible."""
         seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
-        return self.log_prob_of(seen, past)
+        return self.infer("log_prob", seen, past)
 
     def pointwise_log_prob(
         self, z: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
     ) -> Float[jax.Array, " time"]:
         """Entry t is the log-probability of `z[t]` given `z[:t]`. They sum to `log_prob`."""
-        return self._terms(Observations.of(z, log_likelihoods, breaks, self.num_symbols), past)
+        seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
+        return self.infer("terms", seen, past)
 
     def predict_proba(
         self, z: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
     ) -> Float[jax.Array, "time symbols"]:
         """Row t is the law of `z[t]` given `z[:t]`."""
         seen = Observations.of(z, log_likelihoods, breaks, self.num_symbols)
-        return self._predictions(seen, past)
+        return self.infer("laws", seen, past)
 
     def forecast(
         self, past: Any = None, steps: int = 1, *, log_likelihoods: Any = None
@@ -169,17 +170,9 @@ class AbstractSource(Module):
         hidden = self.filter
         return hidden, hidden.init(past)
 
-    def log_prob_of(self, seen: Observations, past: Any) -> jax.Array:
+    def infer(self, wanted: inference.Wanted, seen: Observations, past: Any) -> jax.Array:
         hidden, belief = self._given(past)
-        return inference.log_prob(hidden, seen, belief)
-
-    def _terms(self, seen: Observations, past: Any) -> jax.Array:
-        hidden, belief = self._given(past)
-        return inference.predictions(hidden, seen, belief)[1]
-
-    def _predictions(self, seen: Observations, past: Any) -> jax.Array:
-        hidden, belief = self._given(past)
-        return inference.predictions(hidden, seen, belief)[0]
+        return inference.infer(wanted, hidden, seen, belief)
 
     def _posterior(self, seen: Observations) -> jax.Array:
         return inference.posterior(self.filter, seen)

@@ -29,6 +29,7 @@ from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.data.alphabet import Alphabet, label_of
 from jaxvlmc.data.symbols import as_symbols
 from jaxvlmc.machines.filter import Filter
+from jaxvlmc.machines.inference import Wanted
 from jaxvlmc.machines.machine import Machine, draw_index
 from jaxvlmc.machines.observations import Observations
 from jaxvlmc.machines.stationary import log_stationary_law
@@ -172,31 +173,26 @@ class VLMC(AbstractSource):
         self, x: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
     ) -> Float[jax.Array, ""]:
         """The natural logarithm of the probability of `x`; minus infinity if it is impossible."""
-        return self.log_prob_of(Observations.of(x, log_likelihoods, breaks, self.num_symbols), past)
+        return super().log_prob(x, past, log_likelihoods=log_likelihoods, breaks=breaks)
 
     def predict_proba(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, x: Any = None, past: Any = None, *, log_likelihoods: Any = None, breaks: Any = None
     ) -> Float[jax.Array, "time symbols"]:
         """Row t is the law of `x[t]` given `x[:t]`."""
-        seen = Observations.of(x, log_likelihoods, breaks, self.num_symbols)
-        return self._predictions(seen, past)
+        return super().predict_proba(x, past, log_likelihoods=log_likelihoods, breaks=breaks)
 
     def _given(self, past: Any) -> tuple[Filter, AnyArray]:
         direct = self._direct()
         past = None if past is None else as_symbols(past, self.num_symbols, "The past")
         return Filter.noiseless(direct.machine), _require(direct.belief(past))
 
-    def log_prob_of(self, seen: Observations, past: Any) -> jax.Array:
-        return _require(self._direct(past is None).log_prob(seen, self._settled(past)))
-
-    def _terms(self, seen: Observations, past: Any) -> jax.Array:
-        return _require(self._direct(past is None).terms(seen, self._settled(past)))
-
-    def _predictions(self, seen: Observations, past: Any) -> jax.Array:
-        laws = self._direct(past is None).predictions(seen, self._settled(past))
-        if past is not None and not is_traced(laws):
-            _require(np.asarray(laws)[~seen.breaks])
-        return laws
+    def infer(self, wanted: Wanted, seen: Observations, past: Any) -> jax.Array:
+        found = self._direct(past is None).infer(wanted, seen, self._settled(past))
+        if wanted != "laws":
+            return _require(found)
+        if past is not None and not is_traced(found):
+            _require(np.asarray(found)[~seen.breaks])
+        return found
 
     def _posterior(self, seen: Observations) -> jax.Array:
         return self._direct(True).posterior(seen)

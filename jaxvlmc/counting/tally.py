@@ -105,9 +105,9 @@ class TallyPlan:
             def add(phase: jax.Array, wide: jax.Array) -> jax.Array:
                 # On a CPU, this is vectorised only on flat arrays.
                 places = jnp.arange(self.tile * lanes, dtype=jnp.uint32)
-                # The first block of the tile whose window at this phase is new, and the first after.
-                low, high = (-((first + phase - end) // phases) for end in (done, stop))
-                low, high = (jnp.clip(end, 0, self.tile).astype("u4") * lanes for end in (low, high))
+                # The blocks whose window at this phase lies between `done` and `stop`.
+                ends = -((first + phase - jnp.stack([done, stop])) // phases)
+                low, high = ends.clip(0, self.tile).astype(jnp.uint32) * lanes
                 cells = (places % lanes * self.cells).astype(jnp.int32)
                 cells += self._windows(known.ravel(), phase, lanes)
                 cells = jnp.where((places >= low) & (places < high), cells, -1)

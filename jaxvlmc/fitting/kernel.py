@@ -227,7 +227,7 @@ def _free_entries(logits: jax.Array) -> jax.Array:
 def _loss(model: Any, data: Any) -> jax.Array:
     """`_ceiling` less the log-likelihood: for counts a small number, which float32 resolves."""
     if not isinstance(data, Counts):
-        return -model.log_prob_of(data._replace(offsets=None), None)
+        return -model.infer("log_prob", data._replace(offsets=None), None)
     rows = jnp.asarray(data.ragged[-1])
     joint = model.block_law(data.max_depth + 1).reshape(rows.shape)
     impossible = ((joint == 0) & (rows > 0)).any()

@@ -5,7 +5,7 @@ sum is replaced by a choice of one term, the same derivative marks a path. So th
 recursion, which needs only gathers and runs in lanes on an accelerator, gives all three.
 """
 
-from typing import Any
+from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +27,17 @@ from jaxvlmc.machines.recursions import backward, forward
 
 MAX_MESSAGES = 2**34
 """The most positions times states that can be smoothed. One vector in 64 is stored."""
+
+Wanted = Literal["log_prob", "terms", "laws"]
+"""The log-probability of all the observations, that of each, or the law of each."""
+
+
+def infer(wanted: Wanted, hidden: Filter, seen: Observations, belief: AnyArray) -> jax.Array:
+    """`log_prob`, or one of the results of `predictions`."""
+    if wanted == "log_prob":
+        return log_prob(hidden, seen, belief)
+    laws, terms = predictions(hidden, seen, belief)
+    return laws if wanted == "laws" else terms
 
 
 def log_prob(hidden: Filter, seen: Observations, belief: AnyArray) -> Float[jax.Array, ""]:

@@ -49,6 +49,11 @@ class Observations(NamedTuple):
     def are_symbols(self) -> bool:
         return self.values.ndim == 1
 
+    def after(self, past: AnyArray | None) -> AnyArray:
+        """The symbols, with a past before them."""
+        xp = jnp if is_traced(past, self) else np
+        return self.values if past is None else xp.concatenate([past, self.values])
+
     def padded(self) -> "Observations":
         """With breaks added, so that concrete sequences of about one length compile once."""
         if is_traced(self) and self.length:

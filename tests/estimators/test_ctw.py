@@ -143,7 +143,9 @@ def test_bad_input():
     ctw = jv.CTW(2, 3)
     assert ctw.predict_proba([]).shape == (0, 2)
     assert np.isnan(jax.jit(ctw.log_prob)(np.array([0, 2, 1])))
-    assert np.isnan(by_steps(ctw, [0, 2, 1])[1][1][1:]).all()
+    state, (_, log_probs) = by_steps(ctw, [0, 2, 1])
+    assert np.isnan(log_probs[1:]).all()
+    assert state.status == jv.Status.BAD_SYMBOL
     with pytest.raises(ValueError, match="outside the alphabet"):
         ctw.log_prob([0, 2])
     with pytest.raises(ValueError, match="beta must"):

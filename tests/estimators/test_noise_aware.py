@@ -7,6 +7,7 @@ import pytest
 from scipy import special
 
 import jaxvlmc as jv
+from jaxvlmc.estimators.noise_aware import pasts
 from jaxvlmc.estimators.noise_aware.evidence import expected_deviance
 from jaxvlmc.estimators.noise_aware.model import TreeModel
 from tests.examples import BINARY_Y, COMB3, NO_11
@@ -48,6 +49,26 @@ def test_the_model_gives_the_exact_law_and_its_derivative(noise, rule):
     np.testing.assert_allclose(
         jax.jit(jax.jacfwd(predict))(params), np.stack(slopes, -1), atol=5e-4
     )
+
+
+@pytest.mark.parametrize("by_matrix", [pasts.by_doubling, pasts.by_factoring])
+def test_the_law_of_pasts_and_its_gradient_for_chains_that_mix_fast_and_slowly(by_matrix):
+    rng, tree = np.random.default_rng(0), jv.ContextTree(list(np.ndindex(3, 3, 3, 3)), 3)
+    words, weights = list(np.ndindex(3, 3, 3, 3)), rng.normal(size=81)
+    rows = [words.index(word) for word in tree.words]
+
+    def exact(kernel):
+        return jv.VLMC(tree, kernel[rows]).block_law(4).ravel() @ weights
+
+    with jax.enable_x64(True):
+        ours = jax.jit(jax.value_and_grad(lambda k: pasts.stationary(k, by_matrix) @ weights))
+        for stays in (0, 0.999):
+            kernel, other = rng.dirichlet(np.ones(3), (2, 81))
+            kernel = (1 - stays) * kernel + stays * np.eye(3)[np.arange(81) % 3]
+            step, (value, slope) = 1e-8 * (other - kernel), ours(kernel)
+            assert value == pytest.approx(exact(kernel), abs=1e-9)
+            change = exact(kernel + step) - exact(kernel)
+            assert np.vdot(slope, step) == pytest.approx(change, rel=1e-3)
 
 
 @pytest.mark.parametrize("chain", [COMB3, LAG_3, STICKY, NO_11])

@@ -6,6 +6,7 @@ import pytest
 
 import jaxvlmc as jv
 from experiments._clean_families import FADING, FAMILIES
+from experiments.benchmarks.study_cases import FOUR_SYMBOLS
 from jaxvlmc.counting.dense import word_code
 from jaxvlmc.estimators.noise_aware import estimator
 from jaxvlmc.fitting.saved_noise import load_source
@@ -87,6 +88,15 @@ def test_the_interval_allows_for_memory_that_the_tree_lacks():
         low, high = fitted.eps_interval(0.999)
         assert low < 0.1 < high < 0.35
         assert "95% interval {:.4f} to {:.4f}".format(*fitted.eps_interval()) in str(fitted)
+
+
+@pytest.mark.slow
+def test_chance_in_the_long_words_of_dna_does_not_raise_eps():
+    """The likelihood of the full tree alone peaks near 0.08, and mostly rejects the truth."""
+    source = jv.Contaminated(FOUR_SYMBOLS, jv.Flip(0.05, 4))
+    fits = [fit(source.sample(10**5, key=key), depth=4) for key in jax.random.split(KEY, 8)]
+    assert sum(fitted._profile.interval(0.95)[0] < 0.05 for fitted in fits) >= 6
+    assert np.mean([fitted.stats["eps"] for fitted in fits]) == pytest.approx(0.05, abs=0.007)
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from jaxvlmc.base.checks import check_table
 from jaxvlmc.base.status import Status
@@ -33,6 +33,7 @@ class CTWState(eqx.Module):
         ends: And the row after its last.
         table: Every node.
         current: The rows of `path`. A step that read the table before writing would copy it.
+        valid: Whether every symbol so far was in the alphabet.
     """
 
     path: Int[jax.Array, "*batch levels"]
@@ -40,6 +41,7 @@ class CTWState(eqx.Module):
     ends: Int[jax.Array, "*batch levels"]
     table: Nodes
     current: Nodes
+    valid: Bool[jax.Array, "*batch"]
 
     @classmethod
     def empty(cls, m: int, max_depth: int, length: int) -> "CTWState":
@@ -53,13 +55,14 @@ class CTWState(eqx.Module):
             return Nodes(jnp.zeros((count, m), "i4"), jnp.zeros(count), jnp.zeros((count, m), "i4"))
 
         path, free, ends = (jnp.asarray(each, jnp.int32) for each in (path, free, ends))
-        return cls(path, free, ends, rows(size), rows(max_depth + 1))
+        return cls(path, free, ends, rows(size), rows(max_depth + 1), jnp.array(True))
 
     @property
     def status(self) -> Int[jax.Array, "*batch"]:
-        """`Status.TOO_LARGE` once a context has found no room, and until then `Status.OK`."""
+        """A `Status`: `OK` until a context finds no room, or a symbol is not in the alphabet."""
         full = (self.free > self.ends).any(axis=-1)
-        return jnp.where(full, int(Status.TOO_LARGE), int(Status.OK))
+        status = jnp.where(full, int(Status.TOO_LARGE), int(Status.OK))
+        return jnp.where(self.valid, status, int(Status.BAD_SYMBOL))
 
     def laws(self, prior: Any) -> tuple[jax.Array, jax.Array]:
         """Along the path: each node's own law, and its prediction, given the prior log-odds."""
@@ -81,8 +84,6 @@ class CTWState(eqx.Module):
         """
         nodes, known = jnp.maximum(self.path, 0), (self.path >= 0) & (symbol >= 0)
         symbol, (counts, log_odds, longer) = jnp.maximum(symbol, 0), self.table
-        # A symbol outside the alphabet leaves a state whose every prediction is NaN.
-        free = jnp.where(symbol < counts.shape[1], self.free, self.ends + 1)
         if laws is not None:
             own, mixed = laws
             counts = counts.at[nodes, symbol].add(known.astype(jnp.int32))
@@ -94,4 +95,5 @@ class CTWState(eqx.Module):
         table = Nodes(counts, log_odds, longer.at[nodes[:-1], symbol].add(added))
         path = jnp.pad(jnp.where(known[:-1], found + added, -1), (1, 0))
         current = jax.tree.map(lambda rows: rows[jnp.maximum(path, 0)], table)
-        return CTWState(path, free + jnp.pad(new, (1, 0)), self.ends, table, current)
+        free, valid = self.free + jnp.pad(new, (1, 0)), self.valid & (symbol < counts.shape[1])
+        return CTWState(path, free, self.ends, table, current, valid)
