@@ -20,6 +20,7 @@ from jaxvlmc.base.checks import AnyArray, is_traced
 
 _LARGEST_RATIO = 30.0  # the logarithm of the steepest slope that a zero is given
 _UNROLLED = 4  # a sum of so few terms is written out, which fuses with its neighbours
+_FEW = 256  # on so few numbers, NumPy spends its time on calls
 
 
 def log(probs: Any) -> AnyArray:
@@ -63,6 +64,9 @@ def total(*factors: Any, axis: int | tuple[int, ...] | None = None) -> AnyArray:
     """The sum of the product along some axes, by default all."""
     ndim = max(map(np.ndim, factors))
     axes = range(ndim) if axis is None else np.atleast_1d(axis) % ndim
+    if len(axes) == 1 and max(map(np.size, factors)) <= _FEW and not is_traced(factors):
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.logaddexp.reduce(times(*factors), int(axes[0])))
     return _apply(_along(tuple(map(int, axes))), factors, None)
 
 
