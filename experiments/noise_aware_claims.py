@@ -8,16 +8,29 @@ import jax
 import numpy as np
 from _clean_families import FADING, FAMILIES, fading
 from _shared import CHAINS
+from benchmarks.study_cases import FOUR_SYMBOLS
 
 import jaxvlmc as jv
 
 LENGTHS = (3650, 20_000, 100_000)
 KINDS = ("zero", "flip")
+
+
+def fading_bases(strengths: list[float]) -> jv.VLMC:
+    """Each lag adds a random table to the logits, scaled by its strength."""
+    tables = np.random.default_rng(0).normal(size=(len(strengths), 4, 4))
+    tree = jv.ContextTree(list(np.ndindex(*(4,) * len(strengths))), 4)
+    lags = np.arange(len(strengths))
+    return jv.VLMC.from_logits(tree, [strengths @ tables[lags, w[::-1]] for w in tree.words])
+
+
 HIDDEN = {
     "fading, depth 4": FADING,
     "fading, depth 5": fading(0.1, [0.4, 0.2, 0.1, 0.05, 0.03]),
     "the manual's": CHAINS["comb3"],
     "sticky": jv.VLMC.from_dict({"0": [0.95, 0.05], "1": [0.05, 0.95]}),
+    "4 symbols": FOUR_SYMBOLS,
+    "4 symbols, fading": fading_bases([0.8, 0.3, 0.1]),
 }
 
 
