@@ -130,7 +130,7 @@ def run_chunks(
         calls = math.ceil(share / width)
         width = Batching(math.ceil(share / calls), calls, calls)
     layout = _Layout(width.room, width.width, devices, generator(key), width.takes_batch)
-    fn = jax.tree.map(lambda leaf: jax.device_put(leaf) if isinstance(leaf, np.ndarray) else leaf, fn)
+    fn = jax.tree.map(lambda x: jax.device_put(x) if isinstance(x, np.ndarray) else x, fn)
     # Compiled here, because JAX's settings are local to the caller's thread.
     compiled, x64 = _compile(fn, key, layout), jax.config.read("jax_enable_x64")
 

@@ -208,7 +208,7 @@ class ArrayChain(AbstractSource):
 
     # Other forms. Only `true_tree` works under a trace.
 
-    def true_tree(self, level: int | None = None) -> Any:
+    def true_tree(self, level: int | None = None) -> ContextTree | ArrayTree:  # pyright: ignore[reportIncompatibleMethodOverride]
         """The minimal tree: a node is split only if the laws below it differ."""
         if self._is_one():
             return self.to_vlmc().true_tree(level)

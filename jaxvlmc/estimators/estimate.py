@@ -58,7 +58,7 @@ class Estimate(eqx.Module):
         return xp.asarray(1 + nodes - sum(full.sum(axis=-1) for full in self._full()))
 
     @property
-    def tree(self) -> Any:
+    def tree(self) -> ContextTree | ArrayTree:
         """The `ContextTree` on the alphabet 0, 1, ...; or under a trace, an `ArrayTree`."""
         if is_traced(self):
             return self._array_tree(None, None)[0]
@@ -109,18 +109,18 @@ class Estimate(eqx.Module):
 
     def context_counts(self) -> np.ndarray:
         """The counts that selected the tree, a row for each of its contexts."""
-        return self.look_up(self.tree.words)
+        return self.look_up(self.labelled_tree(self.counts.num_symbols).words)
 
     def model(
         self, alphabet: Any = None, pseudocount: Any = 0.5, *, max_contexts: int | None = None
-    ) -> Any:
+    ) -> VLMC | ArrayChain:
         """The chain on the tree. Adding `pseudocount` to each count keeps all symbols possible.
 
         It is a `VLMC`; or under a trace, an `ArrayChain`. That has room for any tree that the
         counts allow, unless `max_contexts` lowers its capacity to save work.
         """
         if not is_traced(self, pseudocount):
-            tree = self.tree if alphabet is None else self.labelled_tree(alphabet)
+            tree = self.labelled_tree(self.counts.num_symbols if alphabet is None else alphabet)
             return smoothed_chain(tree, self.look_up(tree.words), pseudocount)
         tree, nodes = self._array_tree(alphabet, max_contexts)
         nodes = jnp.asarray(nodes)

@@ -48,7 +48,7 @@ class PeresShields(AbstractEstimator):
     def default_depth(self, num_symbols: int, usual: int) -> int:
         return min(usual, len(_ORDER_FROM)) if self.max_order is None else self.max_order
 
-    def may_split(self, nodes: Frontier) -> Any:
+    def may_split(self, nodes: Frontier) -> AnyArray:
         # delta(v, w) is less than N(v), and no descendant is commoner than its ancestor.
         return nodes.totals > nodes.positions**self.exponent
 

@@ -96,7 +96,7 @@ def node_stability(
                     both = both_strands(Dataset(x, tree.alphabet, np.array([len(x) - 1])))
                     x, weights = both.joined(), np.full(2 * len(x), 0.5)
                 counts = counts_for(estimator, x, weights, source.num_symbols, max_depth)
-                found = estimate(counts, estimator).tree
+                found = estimate(counts, estimator).labelled_tree(source.num_symbols)
                 present.update(found.inner.union(found.words))
                 split.update(found.inner)
                 advance(1)

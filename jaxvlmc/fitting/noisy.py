@@ -77,11 +77,10 @@ def fit_noisy(
 
     with jax.enable_x64(True):
         found, best, errors = _select_with_room(rule, counts, family)
-        hidden_depth = (
-            depth if depth_given else max(min(depth, _USUAL_HIDDEN_DEPTH), found.tree.height)
-        )
-        rows = sample.long_rows(hidden_depth) if rule.estimates_eps else None
         hidden, source = behind_noise(found, best)
+        usual = max(min(depth, _USUAL_HIDDEN_DEPTH), hidden.tree.height)
+        hidden_depth = depth if depth_given else usual
+        rows = sample.long_rows(hidden_depth) if rule.estimates_eps else None
         if rows is not None:
             levels = profile(rows, _laws_after(rows, source), family, hidden_depth)
             low, high = levels.interval(0.999)

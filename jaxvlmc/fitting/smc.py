@@ -84,7 +84,7 @@ class SmallestMaximizer(AbstractEstimator):
         self.renewal = None if renewal is None else as_size("renewal", renewal)
         self.seed = (0, 0) if key is None else tuple(jax.random.key_data(key).tolist())
 
-    def may_split(self, nodes: Frontier) -> Any:
+    def may_split(self, nodes: Frontier) -> AnyArray:
         return nodes.loss > self.min_penalty * _unit(nodes.num_symbols, nodes.positions)
 
     def select(self, counts: AbstractCounts) -> Estimate:

@@ -71,7 +71,7 @@ class AbstractNoise(Module):
 
     # What `Contaminated` asks of a noise. Those with a faster way replace these.
 
-    def emission_on(self, num_symbols: int) -> Any:
+    def emission_on(self, num_symbols: int) -> AnyArray:
         """`emission` for a hidden alphabet of this size, if the noise adapts to it."""
         return self.emission()
 

@@ -13,7 +13,7 @@ from jaxvlmc.counting.positions import count_in_records, trim_records
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.estimators.bayes import Bayes
-from jaxvlmc.fitting.changes.search import Solution
+from jaxvlmc.fitting.changes.candidates import Solution
 from jaxvlmc.fitting.fit import fit
 from jaxvlmc.fitting.result import Fit
 from jaxvlmc.io.model_file import finite

@@ -9,9 +9,9 @@ from jaxvlmc.base.checks import as_scalar, as_size
 from jaxvlmc.counting.positions import times_reaching
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.estimators.bayes import Bayes
+from jaxvlmc.fitting.changes.candidates import MAX_CHANGES, search
 from jaxvlmc.fitting.changes.evidence import Evidence
 from jaxvlmc.fitting.changes.result import Segmentation
-from jaxvlmc.fitting.changes.search import MAX_CHANGES, search
 from jaxvlmc.fitting.selection import choose_depth, weighted_symbols
 
 _DEFAULT_CONTEXTS = 4096
