@@ -7,7 +7,7 @@ import numpy as np
 from jaxvlmc.base.checks import as_size
 from jaxvlmc.counting.dense import Counts
 from jaxvlmc.counting.host import count_densely, count_on_host
-from jaxvlmc.counting.positions import count_in_records, trim_records
+from jaxvlmc.counting.positions import count_in_records, count_reaching, has_holes, trim_records
 from jaxvlmc.counting.sparse import SparseCounts
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import BREAK
@@ -56,9 +56,13 @@ def choose_depth(dataset: Dataset, estimator: Any, max_depth: Any) -> int:
 
 
 def usual_depth(x: np.ndarray, num_symbols: int, weights: np.ndarray | None = None) -> int:
-    """The largest depth up to min(10, log_m n) that keeps at least half the positions."""
+    """The largest depth up to min(10, log_m n) that keeps at least half the positions.
+
+    Missing symbols lower it only if no past of that length was seen whole.
+    """
     kept = count_in_records(x, weights, _DEEPEST_DEFAULT).tolist()
-    return sum(num_symbols**k <= kept[0] <= 2 * kept[k] for k in range(1, len(kept)))
+    depth = sum(num_symbols**k <= kept[0] <= 2 * kept[k] for k in range(1, len(kept)))
+    return int(np.count_nonzero(count_reaching(x, weights, depth)[1:])) if has_holes(x) else depth
 
 
 def counts_for(

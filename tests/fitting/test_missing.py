@@ -26,6 +26,14 @@ def test_a_default_fit_keeps_its_depth_and_finds_the_tree_with_30_percent_missin
     assert all(13_500 < fitted.stats["positions_used"] < 14_500 for fitted in fits)
 
 
+@pytest.mark.parametrize(("period", "depth"), [(2, 0), (6, 4)])
+def test_a_fit_claims_no_depth_at_which_nothing_was_seen(period, depth):
+    x = np.ma.array(
+        COMB3.sample(20_000, key=jax.random.key(0)), mask=np.arange(20_000) % period == 0
+    )
+    assert jv.fit(x).stats["max_depth"] == depth
+
+
 @pytest.mark.slow
 def test_the_tree_is_found_in_95_percent_of_samples_with_30_percent_missing():
     found = [jv.fit(with_holes(COMB3, 20_000, 0.3, seed)).tree for seed in range(300)]

@@ -175,12 +175,15 @@ def _maximize(
     states, m = kernel.shape
     seen = np.ones((states, m))
     np.add.at(seen, slot, rows.reshape(-1, states, m).sum(axis=0))
-    totals = seen.sum(axis=1, keepdims=True)
-    scale = np.append(totals / np.sqrt(seen), np.sqrt(seen.sum()))  # about 1 / standard error
     start = np.full((states, m), 1 / m)
     start[slot] = kernel
-    fixed = jax.tree.map(jnp.asarray, (rows, family, slot, totals))
-    is_free = bool(levels[0] < levels[1])
+    start, is_free = np.append(start, sum(levels) / 2), bool(levels[0] < levels[1])
+    given = jax.tree.map(jnp.asarray, (rows, family, slot))
+    # Under much noise, most pasts that are observed are rare in the hidden chain.
+    _, (_, _, law, _) = _loss_and_slope(start, is_free, *given, jnp.zeros((states, 1)))
+    visits = np.bincount(slot, np.maximum(np.asarray(law), 0) * rows.sum(), states)[:, None] + m
+    scale = np.append(visits / np.sqrt(seen), np.sqrt(seen.sum()))  # about 1 / standard error
+    fixed = (*given, jnp.asarray(visits**2 / seen.sum(axis=1, keepdims=True)))
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         both = np.asarray(_loss_and_slope(point / scale, is_free, *fixed)[0])
@@ -192,7 +195,7 @@ def _maximize(
     with _thread_pools().limit(limits=1, user_api="blas"):
         result = minimize(
             objective,
-            np.append(start, sum(levels) / 2) * scale,
+            start * scale,
             jac=True,
             method="L-BFGS-B",
             bounds=Bounds(low * scale, high * scale),  # pyright: ignore[reportArgumentType]
@@ -231,7 +234,7 @@ def _loss(
     rows: jax.Array,
     family: NoiseFamily,
     slot: jax.Array,
-    totals: jax.Array,
+    stiffness: jax.Array,
 ) -> tuple[jax.Array, tuple[jax.Array, ...]]:
     """Half the deviance, with a term that keeps each row of weights near a sum of 1."""
     states, m = len(slot), rows.shape[1]
@@ -245,7 +248,7 @@ def _loss(
     joint = jnp.maximum(family.observe(hidden, length, eps).reshape(rows.shape), 1e-100)
     expected, ones = rows.sum() * joint, jnp.ones(m)
     loss = _log_ratio(rows, expected) - _log_ratio(rows @ ones, expected @ ones)
-    return loss + (totals * (sums - 1) ** 2).sum() / 2, (kernel, law, joint)
+    return loss + (stiffness * (sums - 1) ** 2).sum() / 2, (kernel, law, joint)
 
 
 def _log_ratio(counts: jax.Array, expected: jax.Array) -> jax.Array:
