@@ -9,6 +9,8 @@ from jaxtyping import Float
 from jaxvlmc.base.checks import AnyArray
 from jaxvlmc.machines.machine import Machine
 
+_WORDS_AT_ONCE = 8  # on a CPU, this size is faster than both 2 and 16
+
 
 class NoiseFamily(eqx.Module):
     """A symbol x is seen as z while the noise moves from state s to t, by a mixture in eps.
@@ -48,10 +50,15 @@ class NoiseFamily(eqx.Module):
         self, law: Float[jax.Array, " words"], length: int, eps: jax.Array
     ) -> Float[jax.Array, " words"]:
         """The law of the observed words of `length` symbols, from that of the hidden ones."""
-        step = (1 - eps) * self.clean + eps * self.replaced
-        states, m = step.shape[:2]
+        steps = [(1 - eps) * self.clean + eps * self.replaced]  # for one symbol, for two, ...
+        states, m = steps[0].shape[:2]
+        while len(steps) < length and states * (size := m ** (len(steps) + 1)) <= _WORDS_AT_ONCE:
+            longer = jnp.einsum("sxzt,tuvr->sxuzvr", steps[-1], steps[0], precision="highest")
+            steps.append(longer.reshape(states, size, size, states))
         joint = self.initial[:, None] * law
-        for _ in range(length):  # each turn observes the first symbol and makes it the last
-            joint = joint.reshape(states, m, -1)
+        # Each turn observes the first few symbols, and makes them the last.
+        for done in range(0, length, len(steps)):
+            step = steps[: length - done][-1]
+            joint = joint.reshape(states, step.shape[1], -1)
             joint = jnp.einsum("sxw,sxzt->twz", joint, step, precision="highest")
         return joint.sum(axis=0).ravel()

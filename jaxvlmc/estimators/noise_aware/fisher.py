@@ -55,10 +55,12 @@ def _propose(model: TreeModel, point: Point, damping: jax.Array) -> tuple[jax.Ar
     high = jnp.append(MAX_LOGIT * ones, model.family.high)
     free = jnp.where(point.slope > 0, point.params < high, point.params > low)
     scale = free / jnp.sqrt(jnp.diagonal(point.information) + 1e-6)
-    system = point.information * jnp.outer(scale, scale) + damping * jnp.eye(len(scale))
+    # In units of the damping no eigenvalue is below 1. lineax takes a small one for a breakdown.
+    system = point.information * jnp.outer(scale, scale) / damping + jnp.eye(len(scale))
     operator = lx.MatrixLinearOperator(system, lx.positive_semidefinite_tag)
-    solver = lx.Cholesky()
-    step = scale * lx.linear_solve(operator, scale * point.slope, solver, throw=False).value
+    solver = lx.CG(1e-2, 1e-4, stabilise_every=None, max_steps=2 * len(scale))
+    solution = lx.linear_solve(operator, scale * point.slope, solver, throw=False).value
+    step = scale * solution / damping
     promise = (step * point.slope).sum() / 2
     room = jnp.where(step[-1] > 0, high[-1] - point.params[-1], point.params[-1] - low[-1])
     # Kernel and eps move together along a ridge, so a step too long in eps shrinks whole.
