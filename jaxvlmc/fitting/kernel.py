@@ -32,6 +32,7 @@ _PARTS: dict[str, Callable[[Any], Any]] = {
 }
 _MAX_PARAMETERS = 4096
 _USUAL_CELLS = 2**12
+_DIRECTIONS_AT_ONCE = 16
 _SETTLED = 0.05  # nats still to gain, which puts every parameter within a third of its error
 
 
@@ -189,9 +190,8 @@ def _fit(
     # Adding one number to a row of logits changes nothing, so each row's largest is held fixed.
     rows = jax.tree.map(lambda x, p: jnp.where(p > 0, x, -jnp.inf), unravel(best.params), start)
     free = ravel_pytree(jax.tree.map(_free_entries, rows))[0]
-    slope, curve = jax.linearize(jax.grad(loss), best.params)
-    directions = jnp.diag(free.astype(first.dtype))
-    spread = covariance(jax.lax.map(curve, directions, batch_size=16) * free + jnp.diag(~free))
+    slope, hessian = _slope_and_hessian(loss, best.params)
+    spread = covariance(hessian * free * free[:, None] + jnp.diag(~free))
     spread = spread * free * free[:, None]
     jacobians = jax.jacfwd(values)(best.params)
     units = {
@@ -205,6 +205,18 @@ def _fit(
     return KernelFit(
         model(best.params), _ceiling(data) - best.loss * size, errors, best.steps, status
     )
+
+
+def _slope_and_hessian(
+    loss: Callable[[jax.Array], jax.Array], point: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """A few directions at a time, in equal batches, so that one program serves all."""
+    size = len(point)
+    batches = -(-size // _DIRECTIONS_AT_ONCE)
+    directions = jnp.eye(batches * -(-size // batches), size, dtype=point.dtype)
+    curve = jax.vmap(lambda d: jax.jvp(jax.grad(loss), (point,), (d,)), out_axes=(None, 0))
+    slopes, rows = jax.lax.map(curve, directions.reshape(batches, -1, size))
+    return slopes[0], rows.reshape(-1, size)[:size]
 
 
 def _as_laws(name: str, part: Any) -> jax.Array:
