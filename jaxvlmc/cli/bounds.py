@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from jaxvlmc import theory
+from jaxvlmc.base.saving import finite, to_json
 from jaxvlmc.base.text import printable
 from jaxvlmc.cli import options
-from jaxvlmc.io.model_file import finite, to_json
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.theory.window import scan_limit
 

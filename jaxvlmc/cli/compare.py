@@ -5,13 +5,12 @@ from typing import Annotated
 
 import typer
 
+from jaxvlmc.base.saving import finite, to_json, write_csv
 from jaxvlmc.base.text import align
 from jaxvlmc.cli import options, reading
 from jaxvlmc.fitting.comparisons.compare import compare as run_compare
 from jaxvlmc.fitting.comparisons.distances import METRICS
 from jaxvlmc.fitting.comparisons.distances import distances as run_distances
-from jaxvlmc.io.model_file import finite, to_json
-from jaxvlmc.io.writing import write_csv
 
 
 @reading.with_file_options

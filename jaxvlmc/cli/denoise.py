@@ -7,10 +7,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from jaxvlmc.base.saving import to_json
 from jaxvlmc.cli import options, reading
 from jaxvlmc.data.symbols import MISSING
 from jaxvlmc.fitting.scoring import infer
-from jaxvlmc.io.model_file import to_json
 from jaxvlmc.io.writing import write_sequences
 
 

@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
+from jaxvlmc.base.saving import to_json, write_atomically
 from jaxvlmc.cli import methods, options, reading
 from jaxvlmc.estimators.covariates.beta import BetaPruning
 from jaxvlmc.fitting.fit import fit as run_fit
 from jaxvlmc.fitting.saved_noise import load_chain
-from jaxvlmc.io.atomic import write_atomically
-from jaxvlmc.io.model_file import to_json
 
 
 @reading.with_file_options

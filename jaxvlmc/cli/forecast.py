@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
+from jaxvlmc.base.saving import to_json
 from jaxvlmc.base.text import align
 from jaxvlmc.cli import options, reading
 from jaxvlmc.fitting.scoring import forecasts
-from jaxvlmc.io.model_file import to_json
 
 
 @reading.with_file_options

@@ -12,9 +12,9 @@ import typer
 
 from jaxvlmc import scenery
 from jaxvlmc.base.checks import as_size
+from jaxvlmc.base.saving import write_atomically
 from jaxvlmc.cli import options, reading
 from jaxvlmc.data.alphabet import Alphabet
-from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.io.writing import write_sequences
 from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
 from jaxvlmc.scenery.reconstruction import MAX_COLOURS

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from jaxvlmc.base.saving import finite, to_json, write_csv
 from jaxvlmc.base.text import align
 from jaxvlmc.chains.covariate import CovariateChain
 from jaxvlmc.chains.source import AbstractSource
@@ -14,8 +15,7 @@ from jaxvlmc.cli import options, reading
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.fitting import scoring
 from jaxvlmc.fitting.covariates.data import with_covariates
-from jaxvlmc.io.model_file import finite, load_model, to_json
-from jaxvlmc.io.writing import write_csv
+from jaxvlmc.io.model_file import load_model
 
 _Columns = dict[str, list[Any]]
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from jaxvlmc.base.saving import to_json
 from jaxvlmc.cli import options, reading
 from jaxvlmc.fitting.changes.segment import segment as run_segment
-from jaxvlmc.io.model_file import to_json
 
 
 @reading.with_file_options

@@ -9,9 +9,9 @@ import jax
 import typer
 
 from jaxvlmc.base.cluster import join_hosts
+from jaxvlmc.base.saving import finite, to_json
 from jaxvlmc.base.text import align
 from jaxvlmc.cli import methods, options
-from jaxvlmc.io.model_file import finite, to_json
 from jaxvlmc.studies import tables
 from jaxvlmc.studies.folder import stored_seed
 from jaxvlmc.studies.metrics import BUILT_IN

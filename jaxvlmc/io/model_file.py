@@ -1,18 +1,17 @@
 """The model file: a chain as plain JSON that people can type."""
 
 import json
-import math
 import os
 from pathlib import Path
 from typing import Any
 
 from jaxvlmc.base.checks import check_kind
+from jaxvlmc.base.saving import to_json, write_atomically
 from jaxvlmc.chains import covariate_file
 from jaxvlmc.chains.array_chain import ArrayChain, on_host
 from jaxvlmc.chains.covariate import CovariateChain
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.data.alphabet import Alphabet
-from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.trees.tree import ContextTree
 
 FORMAT = 1
@@ -70,26 +69,6 @@ def parse_model(document: Any) -> VLMC:
                 "Give one per symbol."
             )
     return VLMC(ContextTree(contexts, alphabet), rows)
-
-
-def to_json(document: dict[str, Any]) -> str:
-    """JSON with a line for each key, and for each item of a list of objects."""
-
-    def dump(value: Any) -> str:
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            return "[\n    " + ",\n    ".join(map(dump, value)) + "\n  ]"
-        return json.dumps(value, ensure_ascii=False, allow_nan=False)
-
-    return "{\n" + ",\n".join(f"  {dump(k)}: {dump(v)}" for k, v in document.items()) + "\n}\n"
-
-
-def finite(value: Any) -> Any:
-    """The same lists and dicts with None for infinity and NaN, which JSON lacks."""
-    if isinstance(value, dict):
-        return {name: finite(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return list(map(finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _field(owner: Any, name: str, kind: Any, where: str) -> Any:

@@ -1,7 +1,6 @@
-"""Write a sequence so that `read_sequences` reads it back exactly, and tables of results."""
+"""Write a sequence so that `read_sequences` reads it back exactly."""
 
 import json
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,8 +10,6 @@ from jaxvlmc.base.text import printable
 from jaxvlmc.data.alphabet import Alphabet
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import MISSING
-from jaxvlmc.io.atomic import write_atomically
-from jaxvlmc.io.cleaning import NUMBER
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse
 from jaxvlmc.io.text import WIDTH
@@ -61,22 +58,3 @@ def _reads_back(records: list[np.ndarray], alphabet: Alphabet, mark: str) -> boo
         return all([record.tolist() for record in data.records] == expected for data in readings)
     except ValueError:
         return False
-
-
-def write_csv(frame: Any, path: str | os.PathLike[str]) -> None:
-    """Write a DataFrame, without its index, atomically.
-
-    Control characters are spelt out, and text that a spreadsheet would run as a formula, such as
-    `=1+1`, gets a leading apostrophe.
-    """
-    safe = frame.set_axis([_as_text(name) for name in frame.columns], axis="columns")
-    for j, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "iufbmM":
-            safe.isetitem(j, frame.iloc[:, j].astype(object).map(_as_text))
-    write_atomically(path, safe.to_csv(index=False, lineterminator="\r\n").encode())
-
-
-def _as_text(value: Any) -> Any:
-    if not isinstance(value, str) or NUMBER.fullmatch(value):
-        return value
-    return "'" * value.lstrip().startswith(tuple("=+-@")) + printable(value)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.base.checks import MAX_TABLE_ENTRIES
+from jaxvlmc.base.saving import write_atomically
 from jaxvlmc.counting.numbering import dense_nodes
-from jaxvlmc.io.atomic import write_atomically
 from jaxvlmc.studies.ledger import Columns
 from jaxvlmc.trees import packed
 

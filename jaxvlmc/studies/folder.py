@@ -5,8 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from jaxvlmc.io.atomic import write_atomically
-from jaxvlmc.io.model_file import to_json
+from jaxvlmc.base.saving import to_json, write_atomically
 from jaxvlmc.studies.chunks import read_chunks, write_chunk
 from jaxvlmc.studies.ledger import ColumnTypes, Ledger, column_types, differing
 from jaxvlmc.studies.manifest import FORMAT, MANIFEST, damaged, read_manifest

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from jaxvlmc.base.saving import finite, to_json, write_atomically, write_csv
 from jaxvlmc.base.status import Status
 from jaxvlmc.base.text import align
 from jaxvlmc.data.alphabet import Alphabet
-from jaxvlmc.io.atomic import write_atomically
-from jaxvlmc.io.model_file import finite, to_json
 from jaxvlmc.studies import tables
 from jaxvlmc.studies.cell import Cell
 from jaxvlmc.studies.ledger import Columns
@@ -137,8 +136,6 @@ class StudyResult:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write `to_frame`, with each row's source, estimator, key and versions."""
-        from jaxvlmc.io.writing import write_csv
-
         settings, frame = self.settings, self.to_frame()
         for axis in ("source", "estimator"):
             frame[f"{axis}_settings"] = [json.dumps(settings[f"{axis}s"][i]) for i in frame[axis]]

@@ -1,11 +1,9 @@
-import csv
 import io
 
 import pandas as pd
 import pytest
 
 import jaxvlmc as jv
-from jaxvlmc.io.writing import write_csv
 
 LONG = """id,time,state
 ann,2,wet
@@ -272,16 +270,3 @@ def test_ids_left_blank_below_the_first_row(read):
 def test_refusals(read, text, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, "a.csv", **options)
-
-
-def test_written_text_is_never_a_formula(tmp_path):
-    labels = ["=1+1", "+a", "-a", "@a", " =1", "-1", "a\r=1", "é"]
-    frame = pd.DataFrame({"=name": pd.Categorical(labels), "text": labels, "x": -0.5})
-    before = frame.copy()
-    write_csv(frame, tmp_path / "out.csv")
-    with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
-        header, *rows = csv.reader(file)
-    assert header == ["'=name", "text", "x"]
-    safe = ["'=1+1", "'+a", "'-a", "'@a", "' =1", "-1", "a\\r=1", "é"]
-    assert rows == [[label, label, "-0.5"] for label in safe]
-    assert frame.equals(before)

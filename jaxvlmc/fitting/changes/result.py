@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from jaxvlmc.base.checks import as_scalar, as_size
+from jaxvlmc.base.saving import finite
 from jaxvlmc.base.text import align
 from jaxvlmc.counting.positions import count_in_records, trim_records
 from jaxvlmc.data.dataset import Dataset
@@ -16,7 +17,6 @@ from jaxvlmc.estimators.bayes import Bayes
 from jaxvlmc.fitting.changes.search import Solution
 from jaxvlmc.fitting.fit import fit
 from jaxvlmc.fitting.result import Fit
-from jaxvlmc.io.model_file import finite
 
 if TYPE_CHECKING:
     import pandas

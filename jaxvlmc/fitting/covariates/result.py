@@ -7,11 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from jaxvlmc.base.checks import as_scalar
+from jaxvlmc.base.saving import finite
 from jaxvlmc.base.text import align, printable
 from jaxvlmc.chains.covariate import CovariateChain
 from jaxvlmc.fitting import scoring
 from jaxvlmc.fitting.covariates.data import CovariateData
-from jaxvlmc.io.model_file import finite, model_document
+from jaxvlmc.io.model_file import model_document
 from jaxvlmc.trees.tree import ContextTree
 
 if TYPE_CHECKING:
