@@ -1,4 +1,8 @@
-"""Find a file's delimiter, and where its titles and header end and its data begin."""
+"""Find a file's delimiter and header, and the data between its titles and its footer.
+
+A header has names that were asked for, that are known, or that are unlike the rows below it.
+Symbols recur, so a first row or column that never does is not read as symbols without asking.
+"""
 
 import contextlib
 import csv
@@ -10,23 +14,24 @@ from collections import Counter
 from collections.abc import Iterator
 
 from jaxvlmc.data.spelling import are_lists, are_spelt
-from jaxvlmc.io.cleaning import NUMBER
 from jaxvlmc.io.options import BLANKS, CHARS, NONE, Options
-from jaxvlmc.io.roles import SYMBOLS, normalize, role_of
-from jaxvlmc.io.tables import FOOTER
+from jaxvlmc.io.roles import LABELS, SYMBOLS, normalize, role_of
 
 _ROWS, _CELLS = 200, 200  # a header lies within these
-_ONE_COLUMN = "\x1f"
+_LINE = re.compile(r"^[^\S\n]*(\S.{0,999}).*\n?", re.MULTILINE)
 _LIST = re.compile(r"[\t>|]|[,;]\S")
+_NUMBER = re.compile(r'[\s",;|]*[-+]?\.?\d')  # how one begins, as does a date
 _WORD = re.compile(r"\b(?!(?:[ACGTUN]+|[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b)[^\W\d]\w+")
+_BASES = re.compile("[ACGTUN -]+", re.I)
+_NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
+_FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?(totals?|sum)( \w+(?=[,;\t]))?\b[\W\d]*$", re.I)
 _shape = functools.partial(re.compile("[0-9]+([.,][0-9]+)?").sub, "0")
 _Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
+_Names = list[str] | None
 
 
-def find_heading(
-    content: str, options: Options, tabular: bool
-) -> tuple[int, str | None, list[str] | None]:
-    """Where the data begin, their delimiter (None for plain text), and their names.
+def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str | None, _Names]:
+    """Where the data lie, their delimiter (None for plain text), and their names.
 
     `tabular` says that the file is called .csv or the like.
     """
@@ -36,18 +41,19 @@ def find_heading(
     grids = {m: _rows(head, m) for m in marks if m in head and (required or m != options.split)}
     headers = [h for mark in grids for h in _headers(grids[mark], mark, options, tabular)]
     if headers and options.header is not False:
-        _, end, mark = max(headers, key=lambda header: header[0])
-        return end, mark, grids[mark][end]
-    start, name = (0, None) if options.header is False else _preamble(content, options, tabular)
-    for mark, rows in grids.items():
-        ends = [end for end in rows if end > start]
-        if required and options.header is False and mark != " ":  # below any titles
-            ends = list(itertools.dropwhile(lambda end, rows=rows: len(rows[end]) < 2, ends))
-        if ends and not (name and options.asked) and _has_columns(rows, ends, mark, options):
-            return max((end for end in rows if end < ends[0]), default=0), mark, None
-    if required or (name and tabular and options.format != "text"):
-        return start, _ONE_COLUMN, [name] if name else None
-    return start, None, None
+        _, start, mark = max(headers, key=lambda header: header[0])
+        return _above_footer(content, start, grids[mark][start]), mark, grids[mark][start]
+    start, names = (0, None) if options.header is False else _titles(content, options, tabular)
+    data = _above_footer(content, start, names)
+    for mark, grid in grids.items():
+        ends = [end for end in grid if start < end <= data.stop]
+        if required and options.header is False and mark != " ":  # titles have a single cell
+            ends = list(itertools.dropwhile(lambda end, grid=grid: len(grid[end]) < 2, ends))
+        rows = [grid[end][:_CELLS] for end in ends if grid[end][0] != "\\"]  # Audacity
+        if rows and not (names and options.asked) and _has_columns(rows, mark, options):
+            return slice(max([0, *(end for end in grid if end < ends[0])]), data.stop), mark, None
+    named = tabular and names and " " not in names[0] and options.format != "text"
+    return data, "\x1f" if required or named else None, names  # one column has no delimiter
 
 
 def _rows(head: str, mark: str) -> _Rows:
@@ -62,124 +68,134 @@ def _rows(head: str, mark: str) -> _Rows:
 
 
 def _headers(grid: _Rows, mark: str, options: Options, tabular: bool) -> Iterator[tuple]:
-    """The rows that are plainly names, each as (evidence, end, mark).
+    """The rows that are plainly names, each as (signs, end, mark).
 
-    The evidence is how many of its names were asked for, how many are known, and whether it is
-    unlike the rows below. A row whose words recur needs two such signs, as does one below data.
+    The signs are the names asked for, the names known, and being unlike the rows below. A row
+    whose words recur needs two, as does one below data.
     """
     widths = [sum(map(bool, row)) for row in grid.values()]
     rows = [tuple(row[:_CELLS]) for row in grid.values()]
     counts, past_data = Counter(itertools.chain(*set(rows))), False  # a header may be repeated
     for index, (end, row) in enumerate(zip(grid, rows, strict=True)):
         below, lacking = rows[index + 1 : index + 4], max(widths[index : index + 4]) - widths[index]
-        words = [c for c in row if len(c) > 1 and not (c in BLANKS or NUMBER.fullmatch(c))]
-        wanted = len(options.asked.intersection(map(normalize, row)))
+        words = [c for c in row if len(c) > 1 and not (c in BLANKS or _NUMBER.match(c))]
+        asked = len(options.asked.intersection(map(normalize, row)))
         known = sum(counts[word] == 1 and bool(role_of(word)) for word in words)
-        title = lacking > (not row[0] or all(row)) and not wanted and known < 2  # R leaves one out
+        title = lacking > (not row[0] or all(row)) and not asked and known < 2  # R leaves one out
         if title or row in rows[:index] or min(len(row), max(map(len, below), default=2)) < 2:
             continue
-        alike, unlike = _compared(row, below)
-        unlike &= not lacking or not row[0]
+        unlike = not (lacking and row[0]) and _unlike(row, below)
         if mark == " ":  # phrases have spaces too, so more is needed
-            known, unlike = known * (known > 1), unlike and not lacking and (known or not tabular)
+            known, unlike = known * (known > 1), unlike and bool(known or not tabular)
         recurs = any(counts[word] > 1 for word in words) or row in below[:1]
         told = options.header and not (index and (past_data or recurs)) and mark != " "
-        if wanted or told or known + bool(unlike) > (past_data or recurs):
-            yield (wanted, known, bool(unlike)), end, mark
-        past_data |= recurs or alike
+        if asked or told or known + unlike > (past_data or recurs):
+            yield (asked, known, unlike), end, mark
+        past_data |= recurs or not words or any(map(_NUMBER.match, row))
 
 
-def _compared(row: tuple[str, ...], below: list[tuple[str, ...]]) -> tuple[bool, bool]:
-    """Whether some cell is written like those below it, and whether the row is plainly names."""
-    cells = {j: cell for j, cell in enumerate(row) if cell not in BLANKS}
-    words = {j: cell for j, cell in cells.items() if not NUMBER.fullmatch(cell)}
-    under = {j: [r[j] for r in below if j < len(r) and r[j] not in BLANKS] for j in cells}
-    alike = {j for j, cell in cells.items() if _shape(cell) in map(_shape, under[j])}
-    above_numbers = any(under[j] and all(re.match(r"-?\d", c) for c in under[j]) for j in words)
-    numbered = len(set(map(_shape, words.values()))) < len(set(words.values()))  # t1, t2
+def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
+    """Words above numbers, names that count up (t1, t2, or years), or a blank above an index."""
+    index = "".join(cells[0] or "?" for cells in below)  # as pandas and R number their rows
+    if below and not row[0] and index in ("012"[: len(below)], "123"[: len(below)]):
+        return True
+    names = {j: cell for j, cell in enumerate(row) if cell not in BLANKS}
+    words = {j: cell for j, cell in names.items() if not _NUMBER.match(cell)}
+    under = {j: [r[j] for r in below if j < len(r) and r[j] not in BLANKS] for j in names}
     numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 9]
-    counts = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    years = counts and numbers[0] > 999 and alike.isdisjoint(words)
-    index = "".join(r[0] or "?" for r in below)  # as pandas and R number their rows
-    indexed = not row[0] and bool(below) and index in ("012"[: len(below)], "123"[: len(below)])
-    return bool(alike), years or indexed or (not alike and (above_numbers or numbered or counts))
+    counted = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    compared = words if counted and numbers[0] > 999 else names  # years stand above numbers too
+    if any(_shape(cell) in map(_shape, under[j]) for j, cell in compared.items()):
+        return False
+    counted |= len(set(map(_shape, words.values()))) < len(set(words.values()))
+    return counted or any(under[j] and all(map(_NUMBER.match, under[j])) for j in words)
 
 
-def _preamble(content: str, options: Options, tabular: bool) -> tuple[int, str | None]:
+def _titles(content: str, options: Options, tabular: bool) -> tuple[int, _Names]:
     """Where the comments and titles end, and the name of a single column that may follow them."""
-    found = list(itertools.islice(re.finditer(r"(?m)^[^\S\n]*(\S.{0,999}).*\n?", content), _ROWS))
+    found = list(itertools.islice(_LINE.finditer(content), _ROWS))
     lines = [re.sub(r'^"([^"]*)"$', r"\1", match[1].strip()) for match in found]
     if asked := [i for i, line in enumerate(lines) if normalize(line) in options.asked]:
-        return found[asked[0]].end(), lines[asked[0]]
-    last = len(list(itertools.dropwhile(FOOTER.match, reversed(lines))))
+        return found[asked[0]].end(), [lines[asked[0]]]
+    ignored = options.blanks.union(itertools.takewhile(_FOOTER.match, reversed(lines)))
     for index, (line, match) in enumerate(zip(lines, found, strict=True)):
-        below = [s for s in lines[index + 1 : last] if s not in options.blanks and s[:2] != "# "]
+        below = [s for s in lines[index + 1 :] if s != line and s not in ignored and s[:2] != "# "]
         rest = content[match.end() - 1 :]
         if (index and not line) or _is_title(line, below, rest, options):
             continue
-        again = re.search(rf'\n[ "]*{re.escape(line)}[ "]*$', rest, re.MULTILINE)
+        recurs = re.search(rf'\n[ "]*{re.escape(line)}[ "]*$', rest, re.MULTILINE)
+        named = _is_name(line, below, options)
         unnamed = tabular and line in ("V1", "0") and not re.search(r"\d", "".join(below))
-        if options.header or (not again and (unnamed or match[1] == '"x"')):  # from pandas and R
-            return match.end(), line
-        if (named := _is_name(line, below, bool(again), options, tabular)) is None:
-            split = " If its words are symbols, give --split space." * (" " in line)
-            cure = f"Give --header or --no-header, or name the header with --column.{split}"
-            raise ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")
-        return (match.end(), line) if named else (match.start(), None)
+        if options.header or (not recurs and (named or unnamed or match[1] == '"x"')):  # pandas, R
+            return match.end(), [line]
+        named &= role_of(line) not in ("event", "label")  # a page may be called "page"
+        if not named and (recurs or _is_data(line, below, options, tabular)):
+            return match.start(), None
+        split = " If its words are symbols, give --split space." * (" " in line)
+        cure = f"Give --header or --no-header, or name the header with --column.{split}"
+        raise ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")
     return found[-1].end(), None
 
 
 def _is_title(line: str, below: list[str], rest: str, options: Options) -> bool:
-    """A comment, or words that never recur above a known name, codes or the only empty line."""
+    """A comment, or a phrase whose words never recur, above a name or the only empty line."""
     if re.match("# |sep=", line):
         return "#" not in options.declared
-    words, later = set(_WORD.findall(line)), list(map(_WORD.findall, below))
-    if len(words) + (": " in line) < 2 or not below or role_of(line) or _LIST.search(line):
+    words, later = set(_WORD.findall(line)), _WORD.findall(" ".join([*below, *options.declared]))
+    if len(words) + (": " in line) < 2 or _LIST.search(line) or not words.isdisjoint(later):
         return False
-    coded = not later[-1] and not any(itertools.dropwhile(bool, later))
-    gap = line[0].isupper() and re.match(r'\n(.+: .+\n)*("")?\n', rest)
-    apart = gap and "\n\n" not in rest[gap.end() :].strip()
-    new = words.isdisjoint(itertools.chain(options.declared, *later))
-    return new and bool(coded or apart or role_of(below[0]) in SYMBOLS)
+    gap = line[0].isupper() and re.match(r'\n(.+: .+\n)*("")?\n(?=\s*\S)', rest)
+    apart = gap and not role_of(line) and "\n\n" not in rest[gap.end() :].strip()
+    return bool(apart) or any(_is_name(s, below[i + 1 :], options) for i, s in enumerate(below[:9]))
 
 
-def _is_name(
-    line: str, below: list[str], again: bool, options: Options, tabular: bool
-) -> bool | None:
-    """Whether a first line is a name, or None if only the user can tell.
-
-    A name is known, or is a word above numbers or bases. Data come `again`, or their symbols do.
-    """
-    below, role = [s for s in below if s != line], role_of(line)
-    words, tokens = set(_WORD.findall(line)) - options.blanks, re.findall(r"\w+", line)
-    if line in options.declared | options.blanks or (words and words <= options.declared):
+def _is_name(line: str, below: list[str], options: Options) -> bool:
+    """A name that is known, or words above nothing but numbers or bases."""
+    words = set(_WORD.findall(line) or re.findall("^[xyXY]$", line)) - options.blanks
+    if words <= options.declared or _LIST.search(line) or len(line.split()) > 2 * len(words):
         return False
-    plain = bool(below) and not any(map(_WORD.search, below))
-    numbers = options.numeric or (plain and all(s[-1].isdigit() for s in below))
-    if again:
-        return None if role in ("sequence", "symbol") or (words and numbers) else False
-    if len(line) == 1 and line.isalpha() and below:
-        return (line in "xyXY" or None) if numbers else (None if tabular else False)
-    foreign = set(filter(str.isalpha, line)) - set("".join([*below, *options.declared]))
-    bases = plain and len(foreign) > 1 and re.fullmatch("[ACGTUN-]+", "".join(below), re.I)
-    if role in SYMBOLS or (
-        words and (numbers or bases) and len(tokens) < 3 and not _LIST.search(line)
-    ):
+    numbers = len(words) > 1 or all(map(_NUMBER.match, below))
+    bases = all(map(_BASES.fullmatch, below)) and len(set(line.upper()) - set("ACGTUN")) > 1
+    coded = options.numeric or ((numbers or bases) and not any(map(_WORD.search, below)))
+    return role_of(line) in SYMBOLS or bool(below and coded)
+
+
+def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bool:
+    """Whether a line holds no words, is numbered like another, or is made of what follows it."""
+    lines, known = [line, *below], options.blanks | options.declared
+    if not below or line in known or " > " in line:
         return True
-    lines, stem = [line, *below], re.match(r"\D*(?=\d)", line)  # as in N1 and N2, or in dates
-    numbered = stem and any(re.match(re.escape(stem[0]) + r"\d", s) for s in below)
+    if len(line) == 1 and line.isalpha():
+        return not (tabular or _NUMBER.match(below[0]))
+    stem, digit, _ = _shape(line).partition("0")  # as in N1 and N2, or in dates
+    numbered = digit and any(_shape(other).startswith(stem + digit) for other in below)
+    if numbered or known.issuperset(_WORD.findall(line)):
+        return True
     spelt = options.split == CHARS or options.record_separator or are_spelt(lines) is not False
-    if not (words and below) or numbered or (spelt and (len(foreign) < 2 or len(line) > 25)):
-        return False
-    listed = _LIST.search(line) or options.split not in (None, NONE)
+    if spelt and (len(set(line) - set("".join([*below, *options.declared]))) < 2 or len(line) > 25):
+        return True
+    listed = options.split not in (None, NONE) or any(are_lists(lines, mark) for mark in " -:")
     counts = Counter(re.findall(r"\w+", " ".join(lines)))
-    recurs = " > " in line or any(counts[token] > 1 for token in tokens)
-    return False if recurs and (listed or any(are_lists(lines, mark) for mark in " -:")) else None
+    recurs = any(counts[token] > 1 for token in re.findall(r"\w+", line))
+    return recurs and bool(listed or _LIST.search(line))
 
 
-def _has_columns(grid: _Rows, ends: list[int], mark: str, options: Options) -> bool:
+def _above_footer(content: str, start: int, names: _Names) -> slice:
+    """The data, without notes and totals below them. Among labels, "total" may be one."""
+    role, width, stop = role_of(names[0]) if names else None, len(names or " "), len(content)
+    labels = not _NUMBER.match(content, start) and (width == 1 or role in LABELS)
+    for line in reversed(list(_LINE.finditer(content, max(start + 1, stop - 10**4)))):
+        if text := line[1].strip('",;|\t '):
+            cells = re.split(r'[",;|\t]+| (?=\d)', text)
+            footer = (_NOTE if labels and len(cells) == width else _FOOTER).match(text)
+            if not footer or cells[0] in content[start : line.start()]:
+                break
+            stop = line.start()
+    return slice(start, stop)
+
+
+def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     """Whether rows without names have columns of their own kinds, and are not lists of symbols."""
-    rows = [grid[end][:_CELLS] for end in ends if grid[end][0] != "\\"]
     widths, lines = set(map(len, rows)), [mark.join(row) for row in rows]
     if options.format == "table":
         return min(widths) > 1 if mark == " " else len(rows[0]) > 1
@@ -187,11 +203,9 @@ def _has_columns(grid: _Rows, ends: list[int], mark: str, options: Options) -> b
     if options.split or len(rows) < 2 or min(widths) < 2 or lists:
         return False
     if options.numeric:
-        return len(widths) == 1 and not (
-            options.decimal == mark and all(map(NUMBER.fullmatch, lines))
-        )
+        return len(widths) == 1 and (options.decimal != mark or widths != {2})
     columns = [set(column) - BLANKS for column in zip(*rows, strict=False)]
-    kinds = [{bool(re.match(r"-?\d", cell)) for cell in column} for column in columns]
+    kinds = [{bool(_NUMBER.match(cell)) for cell in column} for column in columns]
     if {True} in kinds and {False} in kinds:
         return True
     rest = {cell for row in rows for cell in row[1:]}

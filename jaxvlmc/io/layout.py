@@ -11,7 +11,7 @@ from collections import defaultdict
 import numpy as np
 
 from jaxvlmc.io.options import NONE, Options
-from jaxvlmc.io.roles import SYMBOLS, UNITS, normalize, role_of
+from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
 
@@ -163,7 +163,7 @@ def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:
     """`by_row` says that an id repeats or a time runs down the rows."""
-    one, cells = kind in ("symbol", "event", "label"), table.distinct(column)[0]
+    one, cells = kind in LABELS, table.distinct(column)[0]
     if options.split is None and options.time not in (None, NONE):
         return NONE
     if options.split is None and by_row and kind != "sequence":

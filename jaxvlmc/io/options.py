@@ -24,7 +24,7 @@ def check_limit(count: float, what: str, cure: str = "Use a part.") -> None:
         raise ValueError(f"The data hold {size}, and the limit is {LIMITS[what]:,}. {cure}")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class Options:
     """The arguments of `read_sequences`, checked."""
 
@@ -50,10 +50,13 @@ class Options:
     covariates: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.alphabet is not None:
-            object.__setattr__(self, "alphabet", as_alphabet(self.alphabet))
-        for name in (n for n in ("missing", "covariates") if isinstance(getattr(self, n), str)):
-            object.__setattr__(self, name, [getattr(self, name)])
+        self.alphabet = None if self.alphabet is None else as_alphabet(self.alphabet)
+        self.missing = [self.missing] if isinstance(self.missing, str) else self.missing
+        self.covariates = [self.covariates] if isinstance(self.covariates, str) else self.covariates
+        if self.named_columns and self.format not in (None, "table"):
+            raise ValueError(f"Options that name columns apply to tables, not to {self.format}.")
+        if self.format is None and (self.named_columns or self.record_separator):
+            self.format = "table" if self.named_columns else "text"
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices.split()):
                 raise ValueError(f"--{name} {value} is not one of {choices.split()}.")

@@ -7,8 +7,9 @@ UNITS = ("year", "quarter", "month", "week", "date", "day", "period", "hour", "t
 UNITS += ("second", "onset", "step")
 """The parts of a time, from the coarsest to the finest."""
 
-SYMBOLS = ("sequence", "symbol", "event", "label")
-"""The roles of a column that holds the data."""
+LABELS = ("symbol", "event", "label")
+SYMBOLS = ("sequence", *LABELS)
+"""The roles of a column that holds the data. Only a sequence has many symbols in a cell."""
 
 _NAMES = {
     "id": "id ids identifier record subject person individual user visitor customer client patient"

@@ -23,7 +23,7 @@ def table_records(table: Table, options: Options) -> Records:
         cells = {name: table.coded(table.codes[rows, j] * (rows >= 0)) for name, j in kept.items()}
         records = records.replace(covariates=Cells(cells, options))
     weights = f"weights from {table.listed(layout.weight)}" if layout.weight else ""
-    return records.noting(weights, table.note)
+    return records.noting(weights)
 
 
 def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:

@@ -9,7 +9,6 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Sequence
 from typing import Any
 
 from jaxvlmc.data.alphabet import Alphabet, label_of
@@ -18,39 +17,15 @@ from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta, text
 from jaxvlmc.io.cleaning import clean
-from jaxvlmc.io.heading import find_heading
+from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.options import Options, check_limit
 from jaxvlmc.io.rows import table_records
 from jaxvlmc.io.tables import Table
 
-_FENCE = re.compile(r"^```[a-z]* *$\n?", re.MULTILINE)
-_RULE = re.compile(r"^(?=.*---)[-+|: ]+$\n?", re.MULTILINE)  # in Markdown's and databases' tables
+_MARKDOWN = re.compile(r"^(```[a-z]* *|(?=.*---)[-+|: ]+)$\n?", re.MULTILINE)  # fences, rules
 
 
-def read_sequences(
-    path: Any,
-    alphabet: Any = None,
-    *,
-    format: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    header: bool | None = None,
-    column: str | None = None,
-    id: str | None = None,
-    time: str | None = None,
-    gaps: bool | None = None,
-    weight: str | None = None,
-    split: str | None = None,
-    record_separator: str | None = None,
-    missing: Sequence[str] = (),
-    missing_as: str | None = None,
-    case: str | None = None,
-    breaks: Sequence[float] | None = None,
-    labels: Sequence[str] | None = None,
-    decimal: str | None = None,
-    bin_width: float | None = None,
-    covariates: Sequence[str] = (),
-) -> Dataset:
+def read_sequences(path: Any, alphabet: Any = None, **options: Any) -> Dataset:
     """Read FASTA, FASTQ, text, JSON lists, a table or a workbook, compressed or not.
 
     The result's `layout` says how the file was read. Where two readings are plausible, a
@@ -59,6 +34,8 @@ def read_sequences(
     Args:
         path: A file, "-" for standard input, or a DataFrame.
         alphabet: The labels, in order. A declared label is never read as missing.
+
+    Keyword Args:
         format: "fasta", "fastq", "text" or "table".
         encoding: By default, UTF-8.
         sheet: The sheet of a workbook that has several.
@@ -79,7 +56,7 @@ def read_sequences(
         bin_width: Read times of events, and give 1 for each bin with an event and 0 otherwise.
         covariates: Columns to keep beside the symbols, through any sorting and gaps, for `fit`.
     """
-    how = Options(**{name: value for name, value in locals().items() if name != "path"})
+    how = Options(alphabet, **options)
     exact = dataclasses.replace(how, decimal=how.decimal or ".")
     if hasattr(path, "columns"):
         records = clean(table_records(Table.of_frame(path), exact), exact, typed=False)
@@ -109,32 +86,29 @@ def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
 
 def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
-    head, content = content[:5000], content.removesuffix("\x1a")  # which ends a file in DOS
-    content = _FENCE.sub("", content) if "```" in head else content
-    content = _RULE.sub("", content) if "|" in head and _RULE.search(head) else content
+    if re.search("[`|]", head := content[:5000]) and _MARKDOWN.search(head):
+        content = _MARKDOWN.sub("", content)
     if not content or content.isspace():
         raise ValueError("The file is empty.")
-    kind = options.format or ("table" if options.named_columns else fasta.detect(content, suffix))
-    if options.named_columns and kind != "table":
-        raise ValueError(f"Options that name columns apply to tables, not to {kind}.")
-    if kind in ("fasta", "fastq"):
+    if (kind := options.format or fasta.detect(content, suffix)) in ("fasta", "fastq"):
         records = fasta.read(content, kind, options)
         return clean(records, fasta.with_conventions(records, options), typed=False)
     if kind is None and (records := text.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")
-    options = dataclasses.replace(options, format=kind or (options.record_separator and "text"))
-    tabular = suffix in (".csv", ".tsv", ".tab")
-    start, delimiter, names = find_heading(content, options, tabular)
-    above = list(filter(str.strip, content[:start].splitlines()))[: -1 if names else None]
-    note = f"skipped {' / '.join(above)[:60]!r} above the data" if above else ""
+    span, delimiter, names = find_data(content, options, suffix in (".csv", ".tsv", ".tab"))
+    data, above = content[span], content[: span.start].strip()
     if delimiter is None:
-        records = text.read(content[start:], options)
+        records = text.read(data, options)
     else:
-        records = table_records(Table.parse(content[start:], delimiter, names), options)
-    if len(records.lengths) == 1 and len(names or " ") == 1 and "\n\n" in content[start:].strip():
+        records = table_records(Table.parse(data, delimiter, names), options)
+        above = above.rpartition("\n")[0] if names else above
+    for place, skipped in ("above", above), ("below", content[span.stop :]):
+        if words := skipped.split():
+            records = records.noting(f"skipped {' '.join(words)[:60]!r} {place} the data")
+    if len(records.lengths) == 1 and len(names or " ") == 1 and "\n\n" in data.strip():
         records = records.noting("empty lines skipped")
-    return clean(records.noting(note), options, typed=True)
+    return clean(records, options, typed=True)
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -161,7 +135,7 @@ def decode(data: bytes, encoding: str) -> str:
             f"This is not text in the encoding {encoding}. Give a text, CSV, .xlsx, FASTA or FASTQ "
             "file, or name a known encoding, as in --encoding cp1252 or utf-16."
         ) from None
-    return content.removeprefix("\ufeff")
+    return content.removeprefix("\ufeff").removesuffix("\x1a")  # which ends a file in DOS
 
 
 def _sheet_as_text(data: bytes, name: str | None) -> str:

@@ -9,12 +9,9 @@ from typing import Any
 import numpy as np
 
 from jaxvlmc.data.alphabet import Coded, label_of
-from jaxvlmc.io.cleaning import NUMBER, canonical
+from jaxvlmc.io.cleaning import canonical
 from jaxvlmc.io.options import check_limit
-from jaxvlmc.io.roles import normalize, role_of
-
-_NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:|\(?[0-9]+ rows?\b", re.I)
-FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?totals?\b|sum$", re.I)
+from jaxvlmc.io.roles import normalize
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -25,7 +22,6 @@ class Table:
     values: np.ndarray
     names: list[str]
     headed: bool = True
-    note: str = ""
 
     @classmethod
     def parse(cls, body: str, delimiter: str, names: list[str] | None) -> "Table":
@@ -45,17 +41,12 @@ class Table:
         top = [*(names or ()), *[""] * width][:width]
         codes, values = _encode(np.vstack([np.array(top, object), frame.to_numpy()]), typed=True)
         header, codes = codes[0], codes[1:]
-        used = codes.any(axis=0) | (header > 0)
-        keep = (codes != header).any(axis=1) if names else np.ones(len(codes), bool)
-        keep &= codes.any(axis=1) | (width == 1)
-        if names is None:  # only blank margins go; Audacity puts frequencies in rows that begin \
+        used, keep = codes.any(axis=0) | (header > 0), codes.any(axis=1) | (width == 1)
+        keep &= (codes != header).any(axis=1) if names else values[codes[:, 0]] != "\\"  # Audacity
+        if names is None:  # only blank margins go
             used = np.logical_or.accumulate(used) & np.logical_or.accumulate(used[::-1])[::-1]
-            keep &= values[codes[:, 0]] != "\\"
         titles = values[header[used]] if names else np.arange(1, used.sum() + 1).astype(str)
         table = cls(codes[keep][:, used], values, titles.tolist(), names is not None)
-        while len(table.codes) > 1 and (word := table._footer()):
-            note = f"skipped {word[:40]!r} below the data"
-            table = dataclasses.replace(table, codes=table.codes[:-1], note=note)
         if not table.codes.size:
             raise ValueError("The table has no rows of data.")
         return table._with_row_names(delimiter) if names and used[len(names) :].any() else table
@@ -68,19 +59,6 @@ class Table:
         columns = [Coded.of(frame.iloc[:, j]) for j in range(frame.shape[1])]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
         return cls(*_encode(np.column_stack(cells), typed=False), list(map(str, frame.columns)))
-
-    def _footer(self) -> str | None:
-        """The first word of the last row, if that row is a note or totals."""
-        column, row = int((self.codes[-1] > 0).argmax()), self.values[self.codes[-1]].tolist()
-        word, *rest = row[column:]
-        role = role_of(self.names[column])
-        symbol = role in ("symbol", "event", "label") and all(row)
-        note = _NOTE.match(word) or (role == "id" and " " in word and rest and not any(rest))
-        numbers = NUMBER.fullmatch(str(self.values[self.codes[-2, column]]))
-        total = FOOTER.match(word) and (numbers or (rest and not symbol))
-        total = total and all(map(NUMBER.fullmatch, filter(None, rest)))
-        new = self.codes[-1, column] not in self.codes[:-1, column]
-        return word if new and (total or note) else None
 
     def _with_row_names(self, delimiter: str) -> "Table":
         """Rows longer than the header: R's row names if all are, and otherwise a fault."""

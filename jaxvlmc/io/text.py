@@ -16,8 +16,7 @@ _NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
 _RUN = re.compile(r"(?<!\S)(0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
-_NOT_BASES = "EFIJOPQZefijopqz"
-_WORD = re.compile(rf"\b\w{{0,30}}[{_NOT_BASES}]\w{{0,30}}")
+_NO_BASE = re.compile("[EFIJOPQZefijopqz]")
 _JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
 
@@ -30,7 +29,7 @@ def read(content: str, options: Options) -> Records:
     texts = content.split(mark) if mark and mark != NONE else [content]
     parts = [part for text in texts if (part := _lines(text, options))]
     lines = parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts))
-    split = _split_lines(content, lines, options)
+    split = choose_split(dict.fromkeys(lines), options, len(lines) == 1 or None)
     layout = f"text, records ending at {mark!r}" if mark and mark != NONE else "text"
     if split == NONE:
         records = Records.single(lines) if len(parts) == 1 else Records.many(parts)
@@ -53,33 +52,17 @@ def _lines(content: str, options: Options) -> list[str]:
     return lines
 
 
-def _split_lines(content: str, lines: list[str], options: Options) -> str:
-    """How the lines divide. Words, whose letters are not all bases, may not stand among records."""
-    guess = options.split is None and not options.declared and not options.numeric
-    spelt = guess and re.match("([01]{5})|[ACGT]{5}", content)
-    if spelt and not content.encode().translate(None, b"01\n" if spelt[1] else b"ACGT\n"):
-        return CHARS  # as the rules below would find, but without visiting each line
-    distinct = dict.fromkeys(lines)
-    mixed = guess and all(any(map(content.__contains__, s)) for s in (_NOT_BASES, "0123456789ACGT"))
-    if mixed and _RUN.search(text := " ".join(distinct)) and (word := _WORD.search(text)):
-        raise ValueError(
-            f"The word {word[0]!r} stands among strings of digits or bases. Remove names and "
-            "notes, or give --split if it is data."
-        )
-    return choose_split(distinct, options, len(lines) == 1 or None)
-
-
 def _wrapped(lines: list[str]) -> bool:
-    """Whether the lines are one record, folded at a customary width."""
-    width = len(lines[0])
-    if not (50 <= width <= 120 and len(lines[-1]) < width and set(map(len, lines[:-1])) == {width}):
+    """Whether the lines are one record, folded at a customary width above a shorter last line."""
+    width, last = len(lines[0]), len(lines[-1])
+    if not (50 <= width <= 120 and last <= width and set(map(len, lines[:-1])) == {width}):
         return False
-    if width not in (60, 70, 80):
+    if (width in (60, 70, 80)) != (last < width):
         raise ValueError(
             f"The lines could be records, or one record wrapped at {width} characters. Give "
             "--split chars for a record on each line, or --record-separator none for one record."
         )
-    return True
+    return last < width
 
 
 def read_json(content: str, suffix: str) -> Records | None:
@@ -113,12 +96,23 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
     if options.numeric:
         lists = "".join(s for s in strings if not NUMBER.fullmatch(s))
         return next((mark for mark in "\t;, " if mark in lists), NONE)
+    if not options.declared and _NO_BASE.search(text) and records is not False:
+        _refuse_words_among_runs(text)
     digits = not any(mark in text for mark in "-+.") if records else all(map(str.isdigit, strings))
     if not digits and all(map(NUMBER.fullmatch, strings)):
         return NONE
     if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
         raise unclear_split(strings[0])
     return split
+
+
+def _refuse_words_among_runs(text: str) -> None:
+    if _RUN.search(text):
+        word = next(filter(_NO_BASE.search, re.findall(r"\w+", text)))
+        raise ValueError(
+            f"The word {word!r:.40} stands among strings of digits or bases. Remove names and "
+            "notes, or give --split if it is data."
+        )
 
 
 def unclear_split(string: str) -> ValueError:

@@ -1,6 +1,7 @@
 """Order rows by all the columns of their time together, and count the steps that are missing."""
 
 import contextlib
+import functools
 import re
 import warnings
 from typing import Any
@@ -19,8 +20,8 @@ _LENGTHS = {"clock": 1, "hour": 3600 * _SECOND, "minute": 60 * _SECOND, "second"
 _CYCLES = {"clock": _DAY, "quarter": 4, "month": 12, "week": 53, "day": 31, "hour": 24}
 _CYCLES |= {"minute": 60, "second": 60, "year": 100}
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
-_COUNTERS = {"date": (20_000, 80_000), "onset": (0, 0), "time": (-1e8, 1e8)}
-_RANKS = (*UNITS[:4], "moment", *UNITS[4:7], "clock", *UNITS[7:])
+_COUNTERS = {"date": (20_000, 80_000), "onset": (0, 0), "digits": (0, 0), "time": (-1e8, 1e8)}
+_RANKS = (*UNITS[:4], "moment", *UNITS[4:7], "clock", *UNITS[7:], "digits")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])M)?", re.I)
@@ -39,9 +40,7 @@ def order_rows(
     try:
         readings: list[_Parts] = [{}]
         for j in layout.time:
-            unit = role if (role := role_of(table.names[j])) in UNITS else None
-            values, index = table.distinct(j)
-            found = [{k: v[index] for k, v in p.items()} for p in parse(values, unit, options)]
+            found = _column(table, j, options)
             readings = [_merged(parts, more) for parts in readings for more in found]
         others = [name for j, name in enumerate(table.names) if j not in layout.time]
         trusted = options.time is not None and not any(role_of(name) in UNITS for name in others)
@@ -55,6 +54,17 @@ def order_rows(
         raise ValueError(f"In {names}: {error} --time none keeps the order of the file.") from None
     order, skipped = min(ordered, key=lambda pair: pair[1].sum())
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
+
+
+def _column(table: Table, column: int, options: Options) -> list[_Parts]:
+    """Each reading of a column, row by row. Digits too fine for the numbers settle their ties."""
+    (values, index), role = table.distinct(column), role_of(table.names[column])
+    readings = parse(values, role if role in UNITS else None, options)
+    (key,) = readings[0].values()
+    if not np.diff(np.sort(key)).all() and re.search("[.,][0-9]{7}", " ".join(values)):
+        digits = np.unique([value.rstrip("0") for value in values], return_inverse=True)[1]
+        readings = [parts | {"digits": digits} for parts in readings]
+    return [{unit: key[index] for unit, key in parts.items()} for parts in readings]
 
 
 def _merged(parts: _Parts, more: _Parts) -> _Parts:
@@ -76,11 +86,10 @@ def parse(values: list[str], unit: str | None, options: Options) -> list[_Parts]
     if stem and stem[1][:3].lower() not in _MONTHS:  # steps such as t12
         values = [value.removeprefix(stem[1]) for value in values]
     if not NUMBER.fullmatch(values[0]) or values[0].count(".") > 1:
-        return _dates(values, None)
+        return _dates(values)
     with contextlib.suppress(ValueError, OverflowError):  # floats would round nanoseconds
         return [{unit or "time": np.array(values, object).astype(np.int64)}]
-    numbers = parse_numbers(Coded.of(values), options.decimal, "the times")
-    return [{unit or "time": numbers}]
+    return [{unit or "time": parse_numbers(Coded.of(values), options.decimal, "the times")}]
 
 
 def _clock(text: str) -> int:
@@ -90,30 +99,24 @@ def _clock(text: str) -> int:
     return seconds * _SECOND + int(fraction[1:7].ljust(6, "0"))
 
 
-def _dates(values: list[str], formats: list[str] | None) -> list[_Parts]:
+def _dates(values: list[str], formats: list[str] | None = None) -> list[_Parts]:
     """The moments, under each format that fits them all."""
     import pandas
     from pandas.tseries.api import guess_datetime_format
 
     if all(map(_LOCAL_MIDNIGHT.fullmatch, values)):  # days, whatever the summer time
         values = [value[:10] for value in values]
+    read: Any = functools.partial(pandas.to_datetime, errors="coerce", utc=True)
     with warnings.catch_warnings(action="ignore"):  # that the example contradicts `dayfirst`
         guesses = [guess_datetime_format(values[0], dayfirst=first) for first in (False, True)]
     guesses = [guess for guess in guesses if guess and not re.match("%Y.%d", guess)]
-    readings, odd = [], values[0]
-    for form in formats or dict.fromkeys(["ISO8601", *guesses, *_FORMATS]):
-        if pandas.isna(pandas.to_datetime(values[0], format=form, errors="coerce")):
-            continue
-        dates: Any = pandas.to_datetime(values, format=form, errors="coerce", utc=True)
-        if dates.hasnans:
-            odd = max(odd, values[dates.isna().argmax()], key=values.index)
-            continue
-        readings.append({"moment": dates.as_unit("us").asi8})
-        if form == "ISO8601":
-            break
-    if not readings:
+    formats = formats or list(dict.fromkeys(["ISO8601", *guesses, *_FORMATS]))
+    fit = [form for form in formats if pandas.notna(read(values[0], format=form))]
+    readings = [read(values, format=form) for form in (fit[:1] if "ISO8601" in fit else fit)]
+    if all(dates.hasnans for dates in readings):
+        odd = values[max((dates.isna().argmax() for dates in readings), default=0)]
         raise ValueError(f"{odd!r:.60} is not a time such as 12 or 2024-12-31.")
-    return readings
+    return [{"moment": dates.as_unit("us").asi8} for dates in readings if not dates.hasnans]
 
 
 def _joined(parts: _Parts) -> _Parts:

@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jaxvlmc as jv
-from jaxvlmc.io.heading import find_heading
+from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.layout import decide
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse
@@ -48,8 +48,8 @@ TIMES = [
 
 
 def layout_of(text):
-    start, delimiter, names = find_heading(text, Options(), True)
-    return decide(Table.parse(text[start:], delimiter, names), Options())
+    span, delimiter, names = find_data(text, Options(), True)
+    return decide(Table.parse(text[span], delimiter, names), Options())
 
 
 def records_of(text):

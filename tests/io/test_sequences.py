@@ -105,6 +105,31 @@ def test_wrapped_lines_are_one_record(read, count):
     assert read("\n".join(wrapped(100)), record_separator="none") == ["".join(wrapped(100))]
 
 
+@pytest.mark.parametrize("count", [2, 600])
+def test_full_lines_of_a_customary_width_may_be_wrapped(read, count):
+    text = f"{BITS[:60]}\n" * count
+    with pytest.raises(ValueError, match="wrapped at 60 characters"):
+        read(text)
+    assert read(text, split="chars") == [BITS[:60]] * count
+    assert read(text, record_separator="none") == [BITS[:60] * count]
+    assert read(f"{BITS[:100]}\n" * count) == [BITS[:100]] * count
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("footer", ["Source: the roof", "Total,3", "Total 3", "(3 rows)"])
+@pytest.mark.parametrize("top", ["", "state\n"])
+@pytest.mark.parametrize("labels", [["dry", "wet", "dry"], ["10", "2", "10"]])
+def test_a_footer_under_one_column_is_skipped(read, load, labels, top, footer, name):
+    text = top + "\n".join([*labels, footer])
+    assert read(text, name) == ["/".join(labels)]
+    assert f"skipped {footer!r} below the data" in load(text, name).layout
+
+
+def test_a_last_line_that_may_be_data_is_kept(read):
+    assert read("none\npartial\nnone\ntotal\n") == ["none/partial/none/total"]
+    assert read("a a note:on\nnote:off a a\n") == ["a/a/note:on", "note:off/a/a"]
+
+
 @pytest.mark.parametrize("count", [2, 20_000])
 @pytest.mark.parametrize("header", ["", "path\n"])
 def test_a_separator_in_the_last_row_counts(read, header, count):

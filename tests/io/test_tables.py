@@ -168,6 +168,8 @@ def test_weights(load):
         ["20240201", "20240130", "20240131"],
         ["t10", "t8", "t9"],
         ["1,5", "0,5", "1"],
+        ["1700000001", "1700000000.999999998", "1700000000.999999999"],
+        ["2024-01-01T00:00:00.00000" + digits for digits in ("011", "0101", "0102")],
     ],
 )
 def test_rows_are_ordered_by_time(read, times):
@@ -223,8 +225,12 @@ def test_a_first_line_with_signs_of_both_is_asked_about(read, text):
 
 
 @pytest.mark.parametrize("header", ["rain", "Wet day", "x", "V1", "state"])
-def test_a_word_above_numbers_is_a_header(read, header):
-    assert read(f"{header}\n0\nNA\n1\n", "a.csv") == ["0.1"]
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+def test_a_word_above_numbers_is_a_header_and_the_layout_says_so(read, load, header, name):
+    text = f"{header}\n0\nNA\n1\n"
+    assert read(text, name) == read(text, name, header=True) == ["0.1"]
+    assert repr(header) in load(text, name).layout
+    assert load(text, name, header=False, split="none").lengths.tolist() == [4]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.txt"])
@@ -260,6 +266,7 @@ def test_ids_left_blank_below_the_first_row(read):
         (PATHS + "dry > dry,3.400\n", {}, "decimals or thousands"),
         (LONG + "Bob,12,wet\n", {}, "ids 'Bob' and 'bob' differ only in letter case"),
         ("Log\nobs\n" + "dry\nwet\n" * 20, {}, "'Log' could be a header or data.*--column"),
+        (f"id,seq\n1,{'ACGT' * 4}\n2,unknown\n", {}, "'unknown' stands among"),
         ("date,rain\n", {}, "no rows of data"),
         (PATHS + "dry > dry,-1\n", {}, "weight -1"),
         ("1,1,a\n1,2,b\n1,3,a\n2,1,a\n", {}, "--column NAME"),

@@ -11,7 +11,7 @@ from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.covariates import ISO_DATE, Cells, Covariate, split_kind
 from jaxvlmc.io import times
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
-from jaxvlmc.io.heading import find_heading
+from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.sequences import decode, read_bytes
@@ -38,8 +38,8 @@ def read_columns(path: str | os.PathLike[str], known: Sequence[Covariate]) -> di
     """A model's covariates from a CSV file that need hold no symbols, in the order of its rows."""
     options = Options(covariates=[each.name for each in known], format="table")
     content = decode(read_bytes(path), "utf-8")
-    start, delimiter, names = find_heading(content, options, True)
-    table = Table.parse(content[start:], delimiter or ",", names)
+    span, delimiter, names = find_data(content, options, True)
+    table = Table.parse(content[span], delimiter or ",", names)
     places = {name: table.find(name, "The covariate") for name in options.covariates}
     cells = {name: table.coded(table.codes[:, j]) for name, j in places.items()}
     return typed_columns(Cells(cells, options), known)
