@@ -12,9 +12,9 @@ from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta
 from jaxvlmc.io.options import BLANKS, Options, check_limit
 
-# A number with the decimal mark M, and perhaps with its thousands grouped.
-_FORM = r"[-+\u2212]?(([0-9]+|[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3})+)(M[0-9]*)?|M[0-9]+)"
-_FORM += "([eE][-+]?[0-9]+)?"
+# A number with the decimal mark M, and either an exponent or its thousands grouped.
+_GROUPED = r"[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3})+(M[0-9]*)?"
+_FORM = rf"[-+\u2212]?(([0-9]+(M[0-9]*)?|M[0-9]+)([eE][-+]?[0-9]+)?|{_GROUPED})"
 _FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, other in (".,", ",.")}
 NUMBER = re.compile("|".join(_FORMS.values()))
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")

@@ -42,9 +42,9 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     headers = [h for mark in grids for h in _headers(grids[mark], mark, options, tabular)]
     if headers and options.header is not False:
         _, start, mark = max(headers, key=lambda header: header[0])
-        return _above_footer(content, start, grids[mark][start]), mark, grids[mark][start]
+        return _above_footer(content, start, grids[mark][start], options), mark, grids[mark][start]
     start, names = (0, None) if options.header is False else _titles(content, options, tabular)
-    data = _above_footer(content, start, names)
+    data = _above_footer(content, start, names, options)
     for mark, grid in grids.items():
         ends = [end for end in grid if start < end <= data.stop]
         if required and options.header is False and mark != " ":  # titles have a single cell
@@ -180,15 +180,17 @@ def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bo
     return recurs and bool(listed or _LIST.search(line))
 
 
-def _above_footer(content: str, start: int, names: _Names) -> slice:
-    """The data, without notes and totals below them. Among labels, "total" may be one."""
+def _above_footer(content: str, start: int, names: _Names, options: Options) -> slice:
+    """The data, without notes and totals that never recur. Among labels, "total" may be one."""
     role, width, stop = role_of(names[0]) if names else None, len(names or " "), len(content)
     labels = not _NUMBER.match(content, start) and (width == 1 or role in LABELS)
     for line in reversed(list(_LINE.finditer(content, max(start + 1, stop - 10**4)))):
         if text := line[1].strip('",;|\t '):
             cells = re.split(r'[",;|\t]+| (?=\d)', text)
             footer = (_NOTE if labels and len(cells) == width else _FOOTER).match(text)
-            if not footer or cells[0] in content[start : line.start()]:
+            if not footer or cells[0].split()[0] in options.declared:
+                break
+            if re.search(rf"{re.escape(cells[0])}(?! ?[^\W\d])", content[start : line.start()]):
                 break
             stop = line.start()
     return slice(start, stop)

@@ -15,7 +15,7 @@ _MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
 _NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
-_RUN = re.compile(r"(?<!\S)(0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
+_RUN = re.compile(r" (0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
 _NO_BASE = re.compile("[EFIJOPQZefijopqz]")
 _JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
@@ -29,7 +29,8 @@ def read(content: str, options: Options) -> Records:
     texts = content.split(mark) if mark and mark != NONE else [content]
     parts = [part for text in texts if (part := _lines(text, options))]
     lines = parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts))
-    split = choose_split(dict.fromkeys(lines), options, len(lines) == 1 or None)
+    plain = guess and not (options.declared or options.numeric) and _are_bits_or_bases(content)
+    split = CHARS if plain else choose_split(dict.fromkeys(lines), options, len(lines) == 1 or None)
     layout = f"text, records ending at {mark!r}" if mark and mark != NONE else "text"
     if split == NONE:
         records = Records.single(lines) if len(parts) == 1 else Records.many(parts)
@@ -50,6 +51,12 @@ def _lines(content: str, options: Options) -> list[str]:
     if '"' in content and '"' not in options.declared:
         lines = [re.sub(r'(?<![^\s,;|])"([^"]*)"(?![^\s,;|])', r"\1", line) for line in lines]
     return lines
+
+
+def _are_bits_or_bases(content: str) -> bool:
+    """The commonest large files, known without a visit to each line."""
+    run = re.match("([01]{5})|[ACGT]{5}", content)
+    return bool(run and not content.encode().translate(None, b"01\n" if run[1] else b"ACGT\n"))
 
 
 def _wrapped(lines: list[str]) -> bool:
@@ -107,7 +114,7 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
 
 
 def _refuse_words_among_runs(text: str) -> None:
-    if _RUN.search(text):
+    if _RUN.search(" " + text.replace("\n", " ").replace("\t", " ")):
         word = next(filter(_NO_BASE.search, re.findall(r"\w+", text)))
         raise ValueError(
             f"The word {word!r:.40} stands among strings of digits or bases. Remove names and "

@@ -216,6 +216,7 @@ KINDS = {
     ),
     "years of two digits": ("year,state\n98,a\n99,b\n00,c\n02,d\n", {}, ["abc.d"]),
     "a closing remark": ("id,state\na,x\na,y\nEnd of report\n", {}, ["xy"]),
+    "total in a label": ("id,state\na,Total loss\na,x\nTotal,2\n", {}, ["Total loss/x"]),
     "a missing record": ("id,sequence\n1,0110\n2,NA\n3,0101\n", {}, ["0110", "", "0101"]),
     "codons as states": ("state\nAAC\nGTT\nAAC\n", {}, ["AAC/GTT/AAC"]),
     "a title and no header": ("Log\na,b\nx,y\n", {"header": False, "column": "2"}, ["by"]),

@@ -128,6 +128,8 @@ def test_a_footer_under_one_column_is_skipped(read, load, labels, top, footer, n
 def test_a_last_line_that_may_be_data_is_kept(read):
     assert read("none\npartial\nnone\ntotal\n") == ["none/partial/none/total"]
     assert read("a a note:on\nnote:off a a\n") == ["a/a/note:on", "note:off/a/a"]
+    assert read("0\n1\nsum\n", alphabet=["0", "1", "sum"]) == ["0/1/sum"]
+    assert read("a a b\n# a b\n", alphabet="ab#") == ["aab", "#ab"]
 
 
 @pytest.mark.parametrize("count", [2, 20_000])
@@ -199,6 +201,7 @@ def test_thousands_and_decimal_marks(read):
     with pytest.raises(ValueError, match="decimals or thousands"):
         read("x\n1,200\n999\n", breaks=[1000])
     assert read("x\n1,200\n999\n", breaks=[1000], decimal=".") == ["10"]
+    assert read("x\n1.200E+03\n999\n", breaks=[1000]) == ["10"]
 
 
 def test_event_times_are_binned(read):
