@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jaxvlmc as jv
-from jaxvlmc.io.heading import find_heading
+from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.layout import decide
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse
@@ -48,8 +48,8 @@ TIMES = [
 
 
 def layout_of(text):
-    start, delimiter, names = find_heading(text, Options(), True)
-    return decide(Table.parse(text[start:], delimiter, names), Options())
+    span, delimiter, names = find_data(text, Options(), True)
+    return decide(Table.parse(text[span], delimiter, names), Options())
 
 
 def records_of(text):
@@ -216,6 +216,7 @@ KINDS = {
     ),
     "years of two digits": ("year,state\n98,a\n99,b\n00,c\n02,d\n", {}, ["abc.d"]),
     "a closing remark": ("id,state\na,x\na,y\nEnd of report\n", {}, ["xy"]),
+    "total in a label": ("id,state\na,Total loss\na,x\nTotal,2\n", {}, ["Total loss/x"]),
     "a missing record": ("id,sequence\n1,0110\n2,NA\n3,0101\n", {}, ["0110", "", "0101"]),
     "codons as states": ("state\nAAC\nGTT\nAAC\n", {}, ["AAC/GTT/AAC"]),
     "a title and no header": ("Log\na,b\nx,y\n", {"header": False, "column": "2"}, ["by"]),
