@@ -9,6 +9,7 @@ import re
 import sys
 import zipfile
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 from jaxvlmc.data.alphabet import Alphabet, label_of
@@ -25,7 +26,30 @@ from jaxvlmc.io.tables import Table
 _MARKDOWN = re.compile(r"^(```[a-z]* *|(?=.*---)[-+|: ]+)$\n?", re.MULTILINE)  # fences, rules
 
 
-def read_sequences(path: Any, alphabet: Any = None, **options: Any) -> Dataset:
+def read_sequences(
+    path: Any,
+    alphabet: Any = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    column: str | None = None,
+    id: str | None = None,
+    time: str | None = None,
+    gaps: bool | None = None,
+    weight: str | None = None,
+    split: str | None = None,
+    record_separator: str | None = None,
+    missing: Sequence[str] = (),
+    missing_as: str | None = None,
+    case: str | None = None,
+    breaks: Sequence[float] | None = None,
+    labels: Sequence[str] | None = None,
+    decimal: str | None = None,
+    bin_width: float | None = None,
+    covariates: Sequence[str] = (),
+) -> Dataset:
     """Read FASTA, FASTQ, text, JSON lists, a table or a workbook, compressed or not.
 
     The result's `layout` says how the file was read. Where two readings are plausible, a
@@ -34,8 +58,6 @@ def read_sequences(path: Any, alphabet: Any = None, **options: Any) -> Dataset:
     Args:
         path: A file, "-" for standard input, or a DataFrame.
         alphabet: The labels, in order. A declared label is never read as missing.
-
-    Keyword Args:
         format: "fasta", "fastq", "text" or "table".
         encoding: By default, UTF-8.
         sheet: The sheet of a workbook that has several.
@@ -56,7 +78,7 @@ def read_sequences(path: Any, alphabet: Any = None, **options: Any) -> Dataset:
         bin_width: Read times of events, and give 1 for each bin with an event and 0 otherwise.
         covariates: Columns to keep beside the symbols, through any sorting and gaps, for `fit`.
     """
-    how = Options(alphabet, **options)
+    how = Options(**{name: value for name, value in locals().items() if name != "path"})
     exact = dataclasses.replace(how, decimal=how.decimal or ".")
     if hasattr(path, "columns"):
         records = clean(table_records(Table.of_frame(path), exact), exact, typed=False)
