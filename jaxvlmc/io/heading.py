@@ -25,6 +25,7 @@ _WORD = re.compile(r"\b(?!(?:[ACGTUN]+|[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b)[^\W\d
 _BASES = re.compile("[ACGTUN -]+", re.I)
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
 _FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?(totals?|sum)( \w+(?=[,;\t]))?\b[\W\d]*$", re.I)
+_REMARK = re.compile(r"\n([A-Z]\w*:? [a-z]+ [^\t\n]+)\s*$")
 _shape = functools.partial(re.compile("[0-9]+([.,][0-9]+)?").sub, "0")
 _Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
 _Names = list[str] | None
@@ -42,9 +43,10 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     headers = [h for mark in grids for h in _headers(grids[mark], mark, options, tabular)]
     if headers and options.header is not False:
         _, start, mark = max(headers, key=lambda header: header[0])
-        return _above_footer(content, start, grids[mark][start], options), mark, grids[mark][start]
+        names = grids[mark][start]
+        return _above_footer(content, start, names, mark, options), mark, names
     start, names = (0, None) if options.header is False else _titles(content, options, tabular)
-    data = _above_footer(content, start, names, options)
+    data = _above_footer(content, start, names, " ", options)
     for mark, grid in grids.items():
         ends = [end for end in grid if start < end <= data.stop]
         if required and options.header is False and mark != " ":  # titles have a single cell
@@ -180,7 +182,7 @@ def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bo
     return recurs and bool(listed or _LIST.search(line))
 
 
-def _above_footer(content: str, start: int, names: _Names, options: Options) -> slice:
+def _above_footer(content: str, start: int, names: _Names, mark: str, options: Options) -> slice:
     """The data, without notes and totals that never recur. Among labels, "total" may be one."""
     role, width, stop = role_of(names[0]) if names else None, len(names or " "), len(content)
     labels = not _NUMBER.match(content, start) and (width == 1 or role in LABELS)
@@ -188,12 +190,24 @@ def _above_footer(content: str, start: int, names: _Names, options: Options) -> 
         if text := line[1].strip('",;|\t '):
             cells = re.split(r'[",;|\t]+| (?=\d)', text)
             footer = (_NOTE if labels and len(cells) == width else _FOOTER).match(text)
-            if not footer or cells[0].split()[0] in options.declared:
+            remark = role == "id" and " " in text and mark not in text  # an id with no data
+            if not (footer or remark) or cells[0].split()[0] in options.declared:
                 break
             if re.search(rf"{re.escape(cells[0])}(?! ?[^\W\d])", content[start : line.start()]):
                 break
             stop = line.start()
+    if width == 1 and options.split is None and not options.declared:
+        _refuse_closing_remark(content, start, stop)
     return slice(start, stop)
+
+
+def _refuse_closing_remark(content: str, start: int, stop: int) -> None:
+    """A last line that is a sentence of new words, below lines that have no spaces."""
+    remark = _REMARK.search(content, max(start, stop - 1000), stop)
+    above = content[start : remark.start()] if remark else ""
+    if remark and " " not in above and set(above.split()).isdisjoint(remark[1].split()):
+        cure = "Remove it, or give --split none if it is a symbol."
+        raise ValueError(f"The last line, {remark[1][:40]!r}, could be a note or data. {cure}")
 
 
 def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:

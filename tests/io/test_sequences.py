@@ -125,6 +125,14 @@ def test_a_footer_under_one_column_is_skipped(read, load, labels, top, footer, n
     assert f"skipped {footer!r} below the data" in load(text, name).layout
 
 
+def test_a_closing_remark_is_not_a_symbol(read):
+    remark = "Data from the survey"
+    assert read(f"id,state\n1,a\n1,b\n2,b\n\n{remark}\n", "a.csv") == ["ab", "b"]
+    with pytest.raises(ValueError, match="could be a note or data"):
+        read(f"dry\nwet\ndry\n{remark}\n")
+    assert read(f"dry\nwet\ndry\n{remark}\n", split="none") == [f"dry/wet/dry/{remark}"]
+
+
 def test_a_last_line_that_may_be_data_is_kept(read):
     assert read("none\npartial\nnone\ntotal\n") == ["none/partial/none/total"]
     assert read("a a note:on\nnote:off a a\n") == ["a/a/note:on", "note:off/a/a"]
