@@ -42,19 +42,25 @@ def exits(step_probs: np.ndarray, live: int, size: int) -> np.ndarray:
     return chances
 
 
-@jax.jit
+@functools.partial(jax.jit, static_argnames="modes")
 def run_lanes(
-    states: States, step_probs: jax.Array, data: tuple[jax.Array, ...], uniforms: jax.Array | None
+    states: States,
+    step_probs: jax.Array,
+    data: tuple[jax.Array, ...],
+    uniforms: jax.Array | None,
+    modes: bool = False,
 ) -> tuple[jax.Array, jax.Array | None]:
     """Each reading's predictive log-weight and, given uniforms, a path that is -1 off the sites.
 
     `data` holds the colours, their weights on a site that agrees and on one that does not, and
-    the pins, each by time and lane.
+    the pins, each by time and lane. With `modes`, the path is the filter's mode before each reading.
     """
     start = (_UNSEEN * (states.sites != DEAD).astype(jnp.float32), jnp.ones_like(data[1][0]))
     # Each step puts out 256 bytes or more of each array, so this scan is linear on every JAX.
     near, sums = lax.scan(functools.partial(_advance, states, step_probs), start, data)[1]
     fit = jnp.log(jnp.roll(sums[:, 0], -1, axis=0))
+    if modes:
+        return fit, jnp.where(sums[:, 1] < sums[:, 3], _argmax(near), -1)
     if uniforms is None:
         return fit, None
 
@@ -64,6 +70,12 @@ def run_lanes(
 
     last = jnp.where(sums[-1, 1] < sums[-1, 3], near[-1].argmax(axis=0), -1).astype(jnp.int32)
     return fit, scan(retreat, last, jnp.arange(len(near)), reverse=True)[1]
+
+
+def _argmax(weights: jax.Array) -> jax.Array:
+    """Each lane's heaviest site. On a CPU, two plain reductions are quicker than `argmax`."""
+    size, top = weights.shape[-2], weights.max(axis=-2, keepdims=True)
+    return jnp.where(weights == top, jnp.arange(size, dtype=jnp.int32)[:, None], size).min(axis=-2)
 
 
 def _halved(weights: jax.Array) -> jax.Array:
@@ -116,7 +128,7 @@ def _retreat(
 
     def likeliest() -> jax.Array:
         weights = _restored(near[time]) * jnp.where(pin == START, 1, states.leave[:, None])
-        return weights.argmax(axis=0).astype(jnp.int32)
+        return _argmax(weights)
 
     last_site = lax.cond(leaves.any(), likeliest, lambda: position)
     return jnp.where(unlinked, jnp.where(leaves, last_site, -1), from_site), position

@@ -30,7 +30,7 @@ def splice(readings: Readings, piece: Piece, patch: Piece) -> Piece | None:
         return None
     relevant = (patch.path > FAR) | (piece.path > FAR) & affected.take(piece.path, mode="clip")
     times = widen(np.flatnonzero(relevant), 2 * readings.effort.overlap, len(readings))
-    values = [_log_posterior(readings, sites[recipe], times) for recipe in recipes.values()]
+    values = [log_posterior(readings, sites[recipe], times) for recipe in recipes.values()]
     if max(values) < values[0] + 1:
         return None
     recipe = list(recipes.values())[int(np.argmax(values))]
@@ -85,11 +85,12 @@ def _gain_of_deleting(readings: Readings, piece: Piece, start: int, stop: int) -
     near = np.flatnonzero((piece.path >= start - 4) & (piece.path < stop + 8))
     times = widen(near, readings.effort.overlap, len(readings))[:_MAX_READINGS]
     left, right = piece.sites[:start][-16:], piece.sites[stop:][:16]
-    before = _log_posterior(readings, np.concatenate([left, piece.sites[start:stop], right]), times)
-    return _log_posterior(readings, np.append(left, right), times) - before
+    before = log_posterior(readings, np.concatenate([left, piece.sites[start:stop], right]), times)
+    return log_posterior(readings, np.append(left, right), times) - before
 
 
-def _log_posterior(readings: Readings, sites: np.ndarray, times: np.ndarray) -> float:
+def log_posterior(readings: Readings, sites: np.ndarray, times: np.ndarray) -> float:
+    """The log-likelihood ratio of the readings at `times`, plus the log prior of the sites."""
     return explain(readings, sites, times).sum(dtype=float) - readings.cost(sites).sum()
 
 

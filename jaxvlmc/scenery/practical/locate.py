@@ -60,6 +60,11 @@ def explain(
     return _place(readings, piece, times, centres=centres, draw=False).fit
 
 
+def predict(readings: Readings, piece: np.ndarray, times: np.ndarray) -> Int[np.ndarray, " times"]:
+    """The walk's likeliest place just before each of `times`, from the readings at earlier ones."""
+    return _place(readings, piece, times, draw=False, modes=True).path
+
+
 def relocate(readings: Readings, piece: np.ndarray, old: Placement, stale: np.ndarray) -> Placement:
     """Place the walk again where `stale` is true, or everywhere if that is less work."""
     if _banded(readings, piece) and stale.mean() > 0.1 + 1.5 * _BAND / len(piece):
@@ -99,6 +104,7 @@ def _place(
     pins: np.ndarray | None = None,
     centres: np.ndarray | None = None,
     draw: bool = True,
+    modes: bool = False,
 ) -> Placement:
     """Run the lanes in batches. With `centres`, lane i sees a band around `centres[i]`."""
     if not len(times):
@@ -124,7 +130,7 @@ def _place(
         states = States(sites[np.arange(size)[:, None] + shift], leave, enter)
         marks = np.where(indices < len(times), pins.take(indices, mode="clip"), START)
         data = *readings.emissions(times.take(indices, mode="clip")), marks.astype(np.int32)
-        fit, path = jax.device_get(run_lanes(states, readings.step_probs, data, uniforms))
+        fit, path = jax.device_get(run_lanes(states, readings.step_probs, data, uniforms, modes))
         path = np.full(fit.shape, -1) if path is None else path
         path = np.where(path < 0, FAR, path + shift - MARGIN)
         return path[overlap:-overlap].T.ravel(), fit[overlap:-overlap].T.ravel()
