@@ -10,11 +10,12 @@ import numpy as np
 from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
 from jaxvlmc.scenery.practical.grow import MAX_SITES, grow, seed
 from jaxvlmc.scenery.practical.islands import attach
-from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
+from jaxvlmc.scenery.practical.join import log_posterior, remove_loops, sever, splice
 from jaxvlmc.scenery.practical.law import Law, learn
 from jaxvlmc.scenery.practical.locate import FAR, Placement, relocate
 from jaxvlmc.scenery.practical.polish import Piece, place, polish
-from jaxvlmc.scenery.practical.readings import MENDING, Readings, frequencies
+from jaxvlmc.scenery.practical.readings import GROWING, MENDING, Budget, Readings, frequencies
+from jaxvlmc.scenery.practical.reversals import reverse_stretches
 from jaxvlmc.scenery.practical.strips import widen
 
 _PATIENCE = 12  # failed drafts allowed, besides one for every 50 sites
@@ -23,6 +24,10 @@ _DOUBT = 8  # the support below which a site may be to blame for that
 _NEARBY = 64  # a draft sees the readings made within this many sites of its place
 _ISLAND = 30  # a patch with more sites is kept, in case nothing else explains its readings
 _CLOSED = 0.05  # the weight of a reading beyond the ends, once the search is over
+
+_SHORT = 30_000  # the most readings for which a second search is affordable
+_TWO_SEARCHES = 1.6  # their joint limit on work, over that of one
+_MAX_CROSSOVERS = 4
 
 
 class _Job(NamedTuple):
@@ -36,9 +41,7 @@ class _Job(NamedTuple):
 
 def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law | None]:
     """The most probable scenery that the search finds. A `law` is learnt along with it."""
-    count = min(3, 1 + len(readings) // readings.effort.steps)
-    seeds = (seed(readings, len(readings) * k // count) for k in range(count))
-    sites = max(seeds, key=lambda found: found[1])[0]
+    sites = _best_seed(readings, 0)
     if law is not None:
         piece = polish(readings, place(readings, _grow_both_ways(readings, sites, None, 18)))
         readings, law = _adapt(readings, piece, law, 20_000)
@@ -46,6 +49,8 @@ def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law 
     piece = polish(readings, place(readings, _grow_both_ways(readings, sites, None)))
     readings, law = _adapt(readings, piece, law, 20_000)
     piece = remove_loops(readings, _mend(readings, piece))
+    if readings.jumps_often and len(readings) <= _SHORT and not readings.budget.used(GROWING):
+        readings, piece = _search_again(readings, piece)
     readings, law = _adapt(readings, piece, law, 110_000)
     # A wild site would stand in for a true end site that was visited only once or twice.
     support = np.where(piece.support < 0, np.nan, piece.support)
@@ -56,6 +61,33 @@ def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law 
     for _ in range(2):  # one draw can put the walk far away by chance, when it lingers near an end
         placement = relocate(readings, piece.sites, placement, placement.path == FAR)
     return readings, Piece(piece.sites, *placement, piece.support), law
+
+
+def _best_seed(readings: Readings, offset: float) -> np.ndarray:
+    """The best of a few seeds at evenly spaced times, shifted by `offset` of their spacing."""
+    count = min(3, 1 + len(readings) // readings.effort.steps)
+    seeds = (seed(readings, int(len(readings) * (k + offset)) // count) for k in range(count))
+    return max(seeds, key=lambda found: found[1])[0]
+
+
+def _search_again(readings: Readings, first: Piece) -> tuple[Readings, Piece]:
+    """Cross the piece with one from another seed, since two searches seldom fail at one place."""
+    left = _TWO_SEARCHES * readings.budget.limit - readings.budget.spent
+    readings = dataclasses.replace(readings, budget=Budget(left, readings.budget.report))
+    sites = _grow_both_ways(readings, _best_seed(readings, 0.5), None)
+    second = remove_loops(readings, _mend(readings, polish(readings, place(readings, sites))))
+    return readings, cross(readings, first, second)
+
+
+def cross(readings: Readings, *pieces: Piece) -> Piece:
+    """The more probable of two pieces, with the stretches in which the other does better."""
+    times = np.arange(len(readings))
+    other, best = sorted(pieces, key=lambda piece: log_posterior(readings, piece.sites, times))
+    for _ in range(_MAX_CROSSOVERS):
+        if readings.budget.used(GROWING) or not (better := splice(readings, best, other, 6)):
+            break
+        best = better
+    return reverse_stretches(readings, attach(readings, best, [other.sites]))
 
 
 def _adapt(
@@ -92,9 +124,17 @@ def _mend(readings: Readings, piece: Piece) -> Piece:
         if readings.jumps_often and len(patch.sites) > _ISLAND:
             islands.append(patch.sites)
             seeded |= patch.path > FAR
-        piece = piece if mended is None else sever(readings, mended)
         failures += 1 if mended is None else 0.25
-    return attach(readings, piece, islands) if readings.jumps_often else piece
+        if mended is None:
+            continue
+        if readings.jumps_often:
+            mended = reverse_stretches(readings, mended, patience=1)
+        piece = sever(readings, mended)
+        if len(piece.sites) < len(mended.sites) - _ISLAND:
+            islands.append(mended.sites)
+    if not readings.jumps_often:
+        return piece
+    return reverse_stretches(readings, attach(readings, piece, islands))
 
 
 def _grow_both_ways(

@@ -53,7 +53,7 @@ def run_lanes(
     """Each reading's predictive log-weight and, given uniforms, a path that is -1 off the sites.
 
     `data` holds the colours, their weights on a site that agrees and on one that does not, and
-    the pins, each by time and lane. With `modes`, the path is the filter's mode before each reading.
+    the pins, each by time and lane. With `modes`, the path is the filter's mode a step earlier.
     """
     start = (_UNSEEN * (states.sites != DEAD).astype(jnp.float32), jnp.ones_like(data[1][0]))
     # Each step puts out 256 bytes or more of each array, so this scan is linear on every JAX.

@@ -10,18 +10,20 @@ from jaxvlmc.scenery.practical.polish import Piece, polish, rebuild
 from jaxvlmc.scenery.practical.readings import GROWING, Readings
 from jaxvlmc.scenery.practical.strips import widen
 
-_MAX_OVERLAPS = 4
 _MAX_READINGS = 12_000  # that judge a loop
 _APART = 6  # the fewest sites between two loops that are removed together
 
 
-def splice(readings: Readings, piece: Piece, patch: Piece) -> Piece | None:
-    """The most probable recombination of the two, if it is more probable than `piece`."""
+def splice(readings: Readings, piece: Piece, patch: Piece, joints: int = 4) -> Piece | None:
+    """The most probable recombination of the two, if it is more probable than `piece`.
+
+    They may be joined in any of the longest stretches that they share, up to `joints` of them.
+    """
     size, sites = len(piece.sites), np.append(piece.sites, patch.sites)
     inside = np.clip(piece.path, 0, size - 1)[piece.path > FAR]
     worth = np.bincount(inside, piece.fit[piece.path > FAR], size) - readings.cost(piece.sites)
     recipes, affected = {piece.sites.tobytes(): np.arange(size)}, np.zeros(size, bool)
-    for recipe in _recombinations(piece.sites, patch.sites, readings.span(8)):
+    for recipe in _recombinations(piece.sites, patch.sites, readings.span(8), joints):
         dropped = ~np.isin(np.arange(size), recipe)
         if worth[dropped].sum() < patch.fit[patch.path > FAR].sum():
             affected |= dropped
@@ -94,13 +96,15 @@ def log_posterior(readings: Readings, sites: np.ndarray, times: np.ndarray) -> f
     return explain(readings, sites, times).sum(dtype=float) - readings.cost(sites).sum()
 
 
-def _recombinations(piece: np.ndarray, patch: np.ndarray, overlap: int) -> Iterator[np.ndarray]:
+def _recombinations(
+    piece: np.ndarray, patch: np.ndarray, overlap: int, joints: int
+) -> Iterator[np.ndarray]:
     """Indices into the piece followed by the patch: the patch, alone or continued by the piece."""
     own, others = np.arange(len(piece)), len(piece) + np.arange(len(patch))
     yield others
     for direction in (1, -1):
         indices = others[::direction]
-        shared = _shared_stretches(piece, patch[::direction], overlap)
+        shared = _shared_stretches(piece, patch[::direction], overlap)[:joints]
         for i, j in shared:
             yield np.append(own[:i], indices[j:])
             yield np.append(indices[:j], own[i:])
@@ -110,11 +114,11 @@ def _recombinations(piece: np.ndarray, patch: np.ndarray, overlap: int) -> Itera
 
 
 def _shared_stretches(first: np.ndarray, second: np.ndarray, size: int) -> list[tuple[int, int]]:
-    """The middles of the longest common stretches of at least `size` sites, in each array."""
+    """The middles in each array of common stretches of `size` sites or more, longest first."""
     found, lengths = [], np.zeros(len(first) + 1, int)
     for j, colour in enumerate([*second, -1]):
         longer = np.append(0, np.where(first == colour, lengths[:-1] + 1, 0))
         for i in np.flatnonzero((lengths >= size) & (np.append(longer[1:], 0) == 0)):
             found.append((lengths[i], int(i - lengths[i] // 2), int(j - lengths[i] // 2)))
         lengths = longer
-    return [(i, j) for _, i, j in sorted(found, reverse=True)[:_MAX_OVERLAPS]]
+    return [(i, j) for _, i, j in sorted(found, reverse=True)]

@@ -44,6 +44,7 @@ class Effort(NamedTuple):
 
 _PLAIN = Effort(lane=256, overlap=32, proof=2, window=28, known=8, width=6, depth=6, steps=768)
 _NOISY = Effort(lane=768, overlap=128, proof=6, window=34, known=12, width=10, depth=10, steps=768)
+_JUMPY = Effort(lane=768, overlap=128, proof=2, window=64, known=12, width=12, depth=12, steps=768)
 _BINARY = Effort(3072, 512, proof=20, window=72, known=16, width=6, depth=12, steps=3072)
 
 
@@ -136,6 +137,8 @@ class Readings:
     def effort(self) -> Effort:
         if self.variety == 2:
             return _BINARY
+        if self.jumps_often:
+            return _JUMPY
         noise = self.misread + 2 * self.step_probs[2:].sum()
         return _NOISY if self.variety == 3 or noise > 0.04 else _PLAIN
 

@@ -17,11 +17,10 @@ from jaxvlmc.scenery.practical.strips import widen
 _CLOSE, _DISTANT = 4, 20  # distances between the two places are clipped to this range
 _SHORTEST = 8  # shorter stretches are left to polishing
 _SEAM = 6  # sites reviewed again on each side of a cut
-_PATIENCE = 4  # failures in a row
 _MIN_GAIN = 3  # in log-posterior
 
 
-def reverse_stretches(readings: Readings, piece: Piece) -> Piece:
+def reverse_stretches(readings: Readings, piece: Piece, patience: int = 4) -> Piece:
     """Try the reversals that most reconcile past and future, and keep those that score better."""
     times = np.arange(len(readings))
     while not readings.budget.used(GROWING):
@@ -31,7 +30,7 @@ def reverse_stretches(readings: Readings, piece: Piece) -> Piece:
         gains = reversal_gains(np.clip(places, 0, len(piece.sites) - 1), len(piece.sites))
         readings.budget.spend(3e5 * len(piece.sites))
         needed = log_posterior(readings, piece.sites, times) + _MIN_GAIN
-        for _ in range(_PATIENCE):
+        for _ in range(patience):
             start, stop = divmod(int(gains.argmax()), len(gains))
             if gains[start, stop] <= 0:
                 return piece
