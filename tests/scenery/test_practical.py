@@ -1,5 +1,6 @@
 """The parts of the search, each against a slow twin or a planted fault."""
 
+import itertools
 import math
 
 import jax
@@ -9,14 +10,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxvlmc.scenery import ExponentialTail, align, position_posterior, simulate
 from jaxvlmc.scenery.practical import strips
+from jaxvlmc.scenery.practical.assemble import cross
 from jaxvlmc.scenery.practical.doubts import crossed_once, doubts
 from jaxvlmc.scenery.practical.edits import rivals
 from jaxvlmc.scenery.practical.islands import attach
 from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
 from jaxvlmc.scenery.practical.law import Law, learn
-from jaxvlmc.scenery.practical.locate import FAR, explain, locate
+from jaxvlmc.scenery.practical.locate import FAR, explain, locate, predict
 from jaxvlmc.scenery.practical.polish import Piece, place, polish
 from jaxvlmc.scenery.practical.readings import DEAD, WILD, Budget, prepare
+from jaxvlmc.scenery.practical.reversals import reversal_gains, reverse_stretches
 from jaxvlmc.scenery.practical.strips import LEFT, RESTART, RIGHT
 from tests.oracles import scenery as oracle
 
@@ -214,3 +217,54 @@ def test_a_loop_is_removed(walk, readings):
     truth = walk.visited
     looped = np.insert(truth, 40, [*truth[40:44], 0, 3, 1, 4, 2, 0])
     assert_array_equal(remove_loops(readings, placed(readings, looped)).sites[15:60], truth[15:60])
+
+
+def test_reversal_gains_match_reversing_each_stretch():
+    pairs, expected = np.random.default_rng(0).integers(0, 30, (2, 60)), np.zeros((31, 31))
+
+    def spread(places):
+        return np.abs(places[0] - places[1]).clip(4, 20).sum()
+
+    for start, stop in itertools.combinations(range(31), 2):
+        places = np.arange(30)
+        places[start:stop] = places[start:stop][::-1]
+        expected[start, stop] = (spread(pairs) - spread(places[pairs])) * (stop - start >= 8)
+    assert_array_equal(reversal_gains(pairs, 30), expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [1, -1])
+def test_predictions_are_the_modes_of_a_plain_filter(order):
+    jumpy = oracle.walk(0, 4000, 0.2, 0.6, best_of=300)
+    sites, times = jumpy.visited, np.arange(4000)[::order]
+    steps = np.subtract.outer(np.arange(len(sites)), np.arange(len(sites)))
+    matrix = np.vectorize(oracle.exponential_tail(0.2, 0.6))(steps)
+    found = predict(prepared(jumpy.record, eps=0.2, decay=0.6), sites, times)
+    weights, shares = np.ones(len(sites)), []
+    for time, site in zip(times, found.clip(0, len(sites) - 1), strict=True):
+        shares.append(weights[site] / weights.max())
+        weights = matrix @ weights * (sites == jumpy.record[time]) / weights.sum()
+    assert np.mean(np.array(shares) > 0.8) > 0.85
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("length", [0, 20, 1000], ids=["none", "inner", "end"])
+def test_a_reversed_stretch_is_turned_back(length):
+    """A cut can be a few sites off, so errors are summed over several sceneries."""
+    errors = np.zeros(2)
+    for seed in range(6):
+        truth, _, record = oracle.walk(seed, 4000, 0.2, 0.6, best_of=300)
+        readings, draft = prepared(record, eps=0.2, decay=0.6), truth.copy()
+        stretch = slice(len(draft) // 2, len(draft) // 2 + length)
+        draft[stretch] = draft[stretch][::-1]
+        found = reverse_stretches(readings, placed(readings, draft)).sites
+        errors += [(1 - align(sites, truth).right) * len(truth) for sites in (draft, found)]
+    assert errors[1] < errors[0] / 2 + 3
+
+
+@pytest.mark.slow
+def test_crossing_two_pieces_keeps_what_each_has_right(walk, readings):
+    truth = walk.visited
+    first, second = np.delete(truth, range(18, 28)), np.delete(truth, range(45, 55))[::-1]
+    crossed = cross(readings, placed(readings, first), placed(readings, second))
+    assert align(crossed.sites[5:-5], truth).edit_distance == 0

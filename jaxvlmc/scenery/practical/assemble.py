@@ -24,10 +24,10 @@ _DOUBT = 8  # the support below which a site may be to blame for that
 _NEARBY = 64  # a draft sees the readings made within this many sites of its place
 _ISLAND = 30  # a patch with more sites is kept, in case nothing else explains its readings
 _CLOSED = 0.05  # the weight of a reading beyond the ends, once the search is over
-
 _SHORT = 30_000  # the most readings for which a second search is affordable
 _TWO_SEARCHES = 1.6  # their joint limit on work, over that of one
 _MAX_CROSSOVERS = 4
+_JOINTS = 6  # the shared stretches at which two searches may be crossed
 
 
 class _Job(NamedTuple):
@@ -84,7 +84,8 @@ def cross(readings: Readings, *pieces: Piece) -> Piece:
     times = np.arange(len(readings))
     other, best = sorted(pieces, key=lambda piece: log_posterior(readings, piece.sites, times))
     for _ in range(_MAX_CROSSOVERS):
-        if readings.budget.used(GROWING) or not (better := splice(readings, best, other, 6)):
+        better = None if readings.budget.used(GROWING) else splice(readings, best, other, _JOINTS)
+        if better is None:
             break
         best = better
     return reverse_stretches(readings, attach(readings, best, [other.sites]))
@@ -107,7 +108,7 @@ def _mend(readings: Readings, piece: Piece) -> Piece:
     """Splice in new drafts of the worst places, until too many have failed.
 
     With frequent jumps, growth often cannot cross a thinly visited stretch. What was found beyond
-    it is then kept, and attached at the end.
+    it is then kept, as is what gets severed, and attached at the end.
     """
     islands, piece = [piece.sites], sever(readings, piece)
     tried, failures, seeded = set(), 0.0, np.zeros(len(readings), bool)

@@ -21,7 +21,10 @@ _MIN_GAIN = 3  # in log-posterior
 
 
 def reverse_stretches(readings: Readings, piece: Piece, patience: int = 4) -> Piece:
-    """Try the reversals that most reconcile past and future, and keep those that score better."""
+    """Try the reversals that most reconcile past and future, and keep those that score better.
+
+    It stops when `patience` of them in a row have failed.
+    """
     times = np.arange(len(readings))
     while not readings.budget.used(GROWING):
         past = predict(readings, piece.sites, times)
