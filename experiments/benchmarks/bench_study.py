@@ -85,6 +85,7 @@ def worker(folder: Path, case: int) -> Callable[[], float]:
     command, pipe = [sys.executable, __file__, "--worker", str(case)], subprocess.PIPE
     environment = os.environ | {"PYTHONPATH": str(folder.resolve())}
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, text=True)
+    process.stdout.readline()  # its imports must not compete with another's first call
 
     def ask() -> float:
         print(file=process.stdin, flush=True)
@@ -133,5 +134,6 @@ if __name__ == "__main__":
         for number in options.cases:
             compare(number, options.against)
     else:
+        print("ready", flush=True)
         for asked, _ in enumerate(sys.stdin):
             print((turn if asked else seconds)(our_study(options.worker)), flush=True)
