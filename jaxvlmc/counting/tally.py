@@ -20,7 +20,7 @@ from jaxvlmc.counting.dense import Counts, accumulate
 from jaxvlmc.counting.gains import add_rows
 from jaxvlmc.counting.numbering import word_code
 
-_TILE_BLOCKS, _LONG_TILE = 64, 256  # the longer for a large table, or for few lanes
+_SHORT_TILE, _TILE_BLOCKS, _LONG_TILE = 32, 64, 256  # longer for a large table, or for few lanes
 _MAX_WIDE_CELLS = 2**12
 
 
@@ -60,6 +60,7 @@ class TallyPlan:
         wider = [s for s in (2, 4, 8) if s <= block_size]
         fitting = [s for s in wider if max(num_symbols, 2) ** (max_depth + s) <= _MAX_WIDE_CELLS]
         tile = _TILE_BLOCKS if fitting and lanes >= _TILE_BLOCKS else _LONG_TILE
+        tile = _SHORT_TILE if fitting and lanes >= _LONG_TILE else tile
         tile = SEGMENT_STEPS * segments if segments > 1 else max(tile, max_depth)
         return cls(num_symbols, block_size, max_depth, max([1, *fitting]), tile, segments)
 
