@@ -93,7 +93,7 @@ def fit_noisy(
         stats: Any = {k: v.item() if np.isfinite(v) else None for k, v in tests.items()}
         if levels is not None:
             stats |= _beyond_the_tree(rows, hidden_depth, source, rule, levels)
-            stats["eps_halves"] = _refits(halves, family, hidden)
+            stats["eps_halves"] = _refits(sample, rows, hidden_depth, family, hidden, depth)
         stats["noise_supported"] = objection(stats, levels) is None
         if levels is not None and stats["noise_plausible"]:
             stats |= residual_tests(source.predict_proba, sample.x, sample.weights, depth)
@@ -169,11 +169,21 @@ def _well_filled(tables: list[np.ndarray]) -> list[np.ndarray]:
     return tables
 
 
-def _refits(halves: list[np.ndarray], family: NoiseFamily, chain: VLMC) -> list[float] | None:
-    """Eps from each half of the data, on the chosen tree."""
+def _refits(
+    sample: _Sample,
+    rows: np.ndarray | None,
+    hidden_depth: int,
+    family: NoiseFamily,
+    chain: VLMC,
+    depth: int,
+) -> list[float] | None:
+    """Eps from each half of the data, on the chosen tree. The profile's sizes compile nothing."""
     m, height = chain.num_symbols, chain.tree.height
+    if rows is not None and height <= hidden_depth:
+        height, depth = hidden_depth, round(np.log(len(rows)) / np.log(m))
     if m**height > MAX_STATES:
         return None
     nodes, pasts = chain.tree.nodes, np.ndindex(*(m,) * height)
     slot = np.array([nodes.row[nodes.longest_suffix(past)] for past in pasts])
-    return [refit_eps(rows, family, slot, np.asarray(chain.probs)[slot]) for rows in halves]
+    kernel = np.asarray(chain.probs)[slot]
+    return [refit_eps(half.rows(depth), family, slot, kernel) for half in sample.halves()]

@@ -22,6 +22,9 @@ MAX_LOGIT = 20.0
 FEW_PASTS = 1024
 """Up to this many pasts, matrices over pasts and over parameters are affordable."""
 
+FEW_SLOTS = 16
+"""Most trees are this small, and empty slots cost as much as full ones."""
+
 _SETTLING_STEPS = 24
 
 
@@ -93,7 +96,8 @@ class TreeModel(eqx.Module):
     def law_of_pasts(self, kernel: jax.Array) -> Float[jax.Array, " pasts"]:
         """Stationary; or among many pasts, some steps on from the observed frequencies."""
         if len(kernel) <= FEW_PASTS:
-            return stationary(kernel, by_doubling)
+            few = len(self.frequencies) <= FEW_SLOTS  # one matrix serves any number of derivatives
+            return stationary(kernel, by_doubling) if few else by_doubling(kernel)
         law = (self.visits + 1e-6) / (self.visits + 1e-6).sum()
         return lax.fori_loop(0, _SETTLING_STEPS, lambda _, law: advance(law, kernel), law)
 

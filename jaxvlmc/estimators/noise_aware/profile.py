@@ -177,17 +177,17 @@ def _maximize(
     np.add.at(seen, slot, rows.reshape(-1, states, m).sum(axis=0))
     start = np.full((states, m), 1 / m)
     start[slot] = kernel
-    start, is_free = np.append(start, sum(levels) / 2), bool(levels[0] < levels[1])
+    start = np.append(start, sum(levels) / 2)
     given = jax.tree.map(jnp.asarray, (rows, family, slot))
     # Under much noise, most pasts that are observed are rare in the hidden chain.
-    _, (_, _, law, _) = _loss_and_slope(start, is_free, *given, jnp.zeros((states, 1)))
+    _, (_, _, law, _) = _loss_and_slope(start, *given, jnp.zeros((states, 1)))
     visits = np.bincount(slot, np.maximum(np.asarray(law), 0) * rows.sum(), states)[:, None] + m
     scale = np.append(visits / np.sqrt(seen), np.sqrt(seen.sum()))  # about 1 / standard error
     fixed = (*given, jnp.asarray(visits**2 / seen.sum(axis=1, keepdims=True)))
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        both = np.asarray(_loss_and_slope(point / scale, is_free, *fixed)[0])
-        return both[0], both[1:] / scale
+        both = np.asarray(_loss_and_slope(point / scale, *fixed)[0])
+        return both[0], both[1:] / scale * (low < high)  # a fixed eps has no slope
 
     low, high = np.full(len(scale), _FLOOR), np.full(len(scale), np.inf)
     low[-1], high[-1] = levels
@@ -202,7 +202,7 @@ def _maximize(
             options={"maxiter": _MAX_STEPS, "maxcor": 20, "ftol": 0, "gtol": 0.003},
         )
     params = result.x / scale
-    _, (loss, kernel, law, joint) = jax.device_get(_loss_and_slope(params, is_free, *fixed))
+    _, (loss, kernel, law, joint) = jax.device_get(_loss_and_slope(params, *fixed))
     occurs = (law[:, None] * kernel * rows.sum() > 0.01) & (kernel > 100 * _FLOOR)
     parameters = int(occurs.sum() - occurs.any(axis=1).sum())
     eps, probs = float(np.clip(params[-1], *levels)), joint / joint.sum(axis=1, keepdims=True)
@@ -216,13 +216,12 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-@jax.jit(static_argnums=1)
-def _loss_and_slope(params: jax.Array, is_free: bool, *fixed: Any) -> tuple[jax.Array, Any]:
-    """Both in one array; and the loss with the kernel and two laws. A fixed eps has no slope."""
+@jax.jit
+def _loss_and_slope(params: jax.Array, *fixed: Any) -> tuple[jax.Array, Any]:
+    """Both in one array; and the loss with the kernel and two laws."""
 
     def at(params: jax.Array) -> Any:
-        eps = params[-1] if is_free else jax.lax.stop_gradient(params[-1])
-        return _loss(params[:-1], eps, *fixed)
+        return _loss(params[:-1], params[-1], *fixed)
 
     (loss, chain), slope = jax.value_and_grad(at, has_aux=True)(params)
     return jnp.append(loss, slope), (loss, *chain)

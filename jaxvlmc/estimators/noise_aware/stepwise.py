@@ -11,11 +11,10 @@ from jaxtyping import Bool, Float
 from jaxvlmc.counting.numbering import DenseNodes
 from jaxvlmc.estimators.noise_aware import deep, fisher
 from jaxvlmc.estimators.noise_aware.family import NoiseFamily
-from jaxvlmc.estimators.noise_aware.model import FEW_PASTS, TreeModel, pick
+from jaxvlmc.estimators.noise_aware.model import FEW_PASTS, FEW_SLOTS, TreeModel, pick
 
 _EPS_STARTS = (0.05, 0.25)
 _EPS_LEAP = 0.05
-_FEW_SLOTS = 16  # most trees are small, and empty slots cost as much as full ones
 _MAX_FITS = 5000
 
 
@@ -57,7 +56,7 @@ def fit_tree(
     unfitted, contexts = _unfitted(m, depth, mask), num_contexts(mask, m)
     rival = unfitted if rival is None else rival
     is_deep = m**depth > FEW_PASTS
-    warm = jnp.isfinite(rival.score) if is_deep else near & (contexts > _FEW_SLOTS)
+    warm = jnp.isfinite(rival.score) if is_deep else near & (contexts > FEW_SLOTS)
     starts = jnp.where(warm | (family.low == family.high), 1, len(_EPS_STARTS))
     starts *= (cost < rival.score) & (contexts <= slots)
 
@@ -74,10 +73,10 @@ def fit_tree(
 
         return lax.fori_loop(0, starts, attempt, unfitted)
 
-    if slots <= 2 * _FEW_SLOTS or m > _FEW_SLOTS or is_deep:
+    if slots <= 2 * FEW_SLOTS or m > FEW_SLOTS or is_deep:
         return with_slots(slots)
-    few = contexts <= _FEW_SLOTS
-    return lax.cond(few, lambda: with_slots(_FEW_SLOTS), lambda: with_slots(slots))
+    few = contexts <= FEW_SLOTS
+    return lax.cond(few, lambda: with_slots(FEW_SLOTS), lambda: with_slots(slots))
 
 
 def search(
