@@ -63,6 +63,7 @@ class NoisyFit(Fit):
         It is the profile likelihood over all those chains, from words up to three symbols longer.
         The hidden depth is `max_depth` if one was given, and otherwise 5 or the tree's height. The
         interval includes the narrower one from `stats["eps_error"]`, which takes the tree as given.
+        A low eps is ruled out only if those words also show more memory than it predicts.
         """
         if self._profile is None:
             return None
