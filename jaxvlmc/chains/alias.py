@@ -1,5 +1,6 @@
 """Walker's alias method: one look-up draws from any of many finite laws."""
 
+import functools
 from typing import Any
 
 import equinox as eqx
@@ -7,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Bool, Float, UInt32
+from jaxtyping import Bool, Complex64, Float, UInt32
 
 from jaxvlmc.base.branch import compiled_if_traced
 from jaxvlmc.base.checks import AnyArray, is_traced
@@ -19,33 +20,50 @@ MAX_FAST_SLOTS = 2**18
 """Larger tables take longer to build than longer blocks save."""
 
 _NOTHING = 2.0**-80  # far below the resolution; NumPy and XLA differ on the smallest numbers
+_HALF = 15  # an entry has room for two outcomes of this many bits, or for one of twice as many
 
 
 class AliasTable(eqx.Module):
-    """Equally likely buckets, each shared between two outcomes by a 32-bit threshold."""
+    """Equally likely buckets, each shared between two outcomes by a 32-bit threshold.
 
-    thresholds: UInt32[jax.Array, " slots"]
-    outcomes: UInt32[jax.Array, " 2*slots"]
+    Attributes:
+        entries: Each bucket's threshold and outcomes, as the bits of one number. A CPU's time goes
+            by the number of look-ups, and 32-bit mode has no other 64-bit type.
+        seconds: The second outcomes, if the entries have no room for them.
+        valid: Whether it was built from laws. Under a trace, nothing else can tell.
+    """
+
+    entries: Complex64[jax.Array, " slots"]
+    seconds: UInt32[jax.Array, " slots"] | None
     valid: Bool[AnyArray, "*batch"]
-    """Whether it was built from laws. Under a trace, nothing else can tell."""
     buckets: int = eqx.field(static=True)
 
     @classmethod
     def build(
-        cls, probs: Float[AnyArray, "laws buckets"], outcomes: UInt32[AnyArray, "laws buckets"]
+        cls,
+        probs: Float[AnyArray, "laws buckets"],
+        outcomes: UInt32[AnyArray, "laws buckets"],
+        bound: int,
     ) -> "AliasTable":
-        """Law i gives `outcomes[i, j]` with probability `probs[i, j]`. Rows are 2^k long."""
+        """Law i gives `outcomes[i, j]`, which is below `bound`, with probability `probs[i, j]`.
+
+        Rows are 2^k long.
+        """
         masses, valid = _sorted_masses(probs, outcomes)
         if not is_traced(masses):
             rows = np.minimum(np.arange(usual_rows(*probs.shape)), len(probs) - 1)
             masses = [each[rows] for each in masses]
-        thresholds, pairs = _fill_rows(*masses)
-        return cls(thresholds, pairs, valid, probs.shape[1])
+        return cls(*_fill_rows(bound <= 2**_HALF, *masses), valid, probs.shape[1])
 
     def draw(self, offset: jax.Array | int, draw: Draw) -> jax.Array:
         """An outcome of law number `offset / buckets`."""
         slot = (draw.bucket & (self.buckets - 1)) | offset
-        return _take(self.outcomes, 2 * slot + (draw.level >= _take(self.thresholds, slot)))
+        entry = _take(self.entries, slot)
+        low, high = entry.real.view(jnp.uint32), entry.imag.view(jnp.uint32)
+        threshold, first = low | high >> 31 << 30, high & (2**30 - 1)
+        if self.seconds is None:
+            return jnp.where(draw.level < threshold, first & (2**_HALF - 1), first >> _HALF)
+        return jnp.where(draw.level < threshold, first, _take(self.seconds, slot))
 
 
 def usual_rows(rows: int, buckets: int) -> int:
@@ -83,11 +101,16 @@ def _sorted_masses(probs: Any, outcomes: Any) -> tuple[tuple[Any, ...], Any]:
     return (whole, fraction, outcomes, left, -used), valid
 
 
-@jax.jit
-def _fill_rows(*masses: jax.Array) -> tuple[jax.Array, ...]:
+@functools.partial(jax.jit, static_argnums=0)
+def _fill_rows(both_fit: bool, *masses: jax.Array) -> tuple[jax.Array, jax.Array | None]:
+    """The `entries` and `seconds` of a table."""
     # Without the barrier, XLA would interpret all this if `jit` closed over the laws.
     thresholds, pairs = jax.vmap(_fill_buckets)(*lax.optimization_barrier(masses))
-    return thresholds.ravel(), pairs.ravel()
+    thresholds, (first, second) = thresholds.ravel(), pairs.reshape(-1, 2).T
+    # Bit 30 moves out of the threshold. Without it no float is NaN, so `jax_debug_nans` is quiet.
+    low = thresholds & ~np.uint32(2**30)
+    high = (first | second << _HALF if both_fit else first) | thresholds >> 30 << 31
+    return lax.complex(low.view(jnp.float32), high.view(jnp.float32)), None if both_fit else second
 
 
 def _fill_buckets(

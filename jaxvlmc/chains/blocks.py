@@ -20,6 +20,7 @@ from jaxvlmc.base.scan import STRETCH
 from jaxvlmc.chains.alias import MAX_FAST_SLOTS, AliasTable, as_floats
 from jaxvlmc.chains.segments import SEGMENT_STEPS, count_segments, scan_side_by_side
 from jaxvlmc.chains.streams import (
+    FEW_BUCKETS,
     MAX_BUCKETS,
     START_STREAM,
     Draw,
@@ -31,7 +32,7 @@ from jaxvlmc.chains.streams import (
 from jaxvlmc.data.symbols import BREAK
 from jaxvlmc.machines.machine import Machine
 
-SAMPLER_VERSION = 2
+SAMPLER_VERSION = 3
 """Raise this with any change to which sample a key gives. Study folders record it."""
 
 _MAX_BLOCK_BITS = 8
@@ -66,7 +67,7 @@ def largest_block(num_states: int, num_symbols: int) -> int:
 
 
 class AbstractSampler(eqx.Module):
-    """A source prepared for drawing blocks, each from `num_draws` look-ups."""
+    """A source prepared for drawing blocks, each from `num_draws` hashes."""
 
     @property
     @abc.abstractmethod
@@ -79,6 +80,11 @@ class AbstractSampler(eqx.Module):
     @property
     def num_draws(self) -> int:
         return 1
+
+    @property
+    def leaves_a_draw(self) -> bool:
+        """Whether another sampler may use the `leftover` of its last draw."""
+        return False
 
     @property
     def valid(self) -> Any:
@@ -116,8 +122,9 @@ class MachineSampler(AbstractSampler):
             "Use a smaller tree or fewer symbols.",
         )
         initial, probs = as_floats(machine.initial), as_floats(machine.probs)
-        table = AliasTable.build(*_block_laws(initial, machine.next_state, probs, block_size))
-        if spare := len(table.thresholds) // table.buckets - len(initial):
+        laws = _block_laws(initial, machine.next_state, probs, block_size)
+        table = AliasTable.build(*laws, bound=machine.num_states << bits)
+        if spare := len(table.entries) // table.buckets - len(initial):
             initial = np.append(initial, np.zeros(spare, initial.dtype))
         return cls(initial, table, machine.num_symbols)
 
@@ -128,6 +135,10 @@ class MachineSampler(AbstractSampler):
     @property
     def block_size(self) -> int:
         return (self.table.buckets.bit_length() - 1) // symbol_bits(self.num_symbols)
+
+    @property
+    def leaves_a_draw(self) -> bool:
+        return self.table.buckets <= FEW_BUCKETS
 
     def init(self, key: jax.Array) -> UInt32[jax.Array, ""]:
         """The state whose exponential clock rings first. Added states change no other's clock."""

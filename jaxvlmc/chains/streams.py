@@ -11,6 +11,8 @@ from jaxtyping import UInt32
 from jaxvlmc.base.keys import THREEFRY, generator, threefry
 
 MAX_BUCKETS = 2**16
+FEW_BUCKETS = 2**8
+"""Two look-ups in tables of up to this width can share one hash."""
 
 # `jax.random` counts up from 0 with the same key, and so never meets these.
 BLOCK_STREAMS, START_STREAM, PRIOR_STREAMS = (np.uint32(2**31 + k * 2**24) for k in range(3))
@@ -23,6 +25,14 @@ class Draw(NamedTuple):
     """32 bits, compared with a threshold."""
     bucket: jax.Array
     """Its low bits choose the bucket."""
+
+    def leftover(self) -> "Draw":
+        """A second draw, from the 24 bits that a table of `FEW_BUCKETS` leaves unused.
+
+        The two levels share their low 16 bits, which decide a look-up only if the high 16 tie with
+        the threshold. So each draw is exact, and they are independent unless both tie.
+        """
+        return Draw(self.bucket >> 16 << 16 | self.level & 0xFFFF, self.bucket >> 8)
 
 
 def seed_words(key: jax.Array) -> UInt32[jax.Array, " 2"]:

@@ -1,7 +1,6 @@
 """Contaminating a packed block of symbols at a time."""
 
 import abc
-import functools
 from typing import Any
 
 import equinox as eqx
@@ -14,7 +13,7 @@ from jaxvlmc.base.branch import compiled_if_traced
 from jaxvlmc.base.checks import AnyArray, is_traced
 from jaxvlmc.chains.alias import AliasTable, as_floats
 from jaxvlmc.chains.blocks import AbstractSampler, pack, symbol_bits, unpack
-from jaxvlmc.chains.streams import Draw
+from jaxvlmc.chains.streams import FEW_BUCKETS, Draw
 
 
 class AbstractObserver(AbstractSampler):
@@ -31,20 +30,30 @@ class AbstractObserver(AbstractSampler):
     def block_size(self) -> int:
         return self.hidden.block_size
 
+    @property
+    def num_draws(self) -> int:
+        return self.hidden.num_draws + (not self._borrows)
+
+    @property
+    def _borrows(self) -> bool:
+        return self.hidden.leaves_a_draw and self.table.buckets <= FEW_BUCKETS
+
+    def _deal(self, draws: list[Draw]) -> tuple[list[Draw], Draw]:
+        """The draws of the hidden source, and that for `table`."""
+        count = self.hidden.num_draws
+        return draws[:count], draws[count - 1].leftover() if self._borrows else draws[count]
+
 
 class AbstractMemoryless(AbstractObserver):
     """An observer with no state of its own."""
-
-    @property
-    def num_draws(self) -> int:
-        return self.hidden.num_draws + 1
 
     def init(self, key: jax.Array) -> Any:
         return self.hidden.init(key)
 
     def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
-        state, block = self.hidden.step(state, draws[:-1])
-        return state, self.observe(block, draws[-1])
+        hidden_draws, own = self._deal(draws)
+        state, block = self.hidden.step(state, hidden_draws)
+        return state, self.observe(block, own)
 
     @abc.abstractmethod
     def observe(self, block: jax.Array, draw: Draw) -> jax.Array:
@@ -85,16 +94,16 @@ class Interleave(AbstractObserver):
 
     @property
     def num_draws(self) -> int:
-        return self.hidden.num_draws + 1 + self.contaminant.num_draws
+        return super().num_draws + self.contaminant.num_draws
 
     def init(self, key: jax.Array) -> Any:
         return self.hidden.init(key), self.contaminant.init(jax.random.fold_in(key, self.num_draws))
 
     def step(self, state: Any, draws: list[Draw]) -> tuple[Any, jax.Array]:
-        split = self.hidden.num_draws
-        hidden_state, block = self.hidden.step(state[0], draws[:split])
-        other_state, other = self.contaminant.step(state[1], draws[split + 1 :])
-        return (hidden_state, other_state), _select(self.table.draw(0, draws[split]), other, block)
+        hidden_draws, own = self._deal(draws)
+        hidden_state, block = self.hidden.step(state[0], hidden_draws)
+        other_state, other = self.contaminant.step(state[1], draws[-self.contaminant.num_draws :])
+        return (hidden_state, other_state), _select(self.table.draw(0, own), other, block)
 
 
 class Steered(AbstractSampler):
@@ -135,8 +144,8 @@ def mask_table(eps: Any, num_symbols: int, block_size: int) -> AliasTable:
     bits, eps, xp = symbol_bits(num_symbols), as_floats(eps), jnp if is_traced(eps) else np
     covered = unpack(np.arange(2**block_size, dtype=np.uint32), 1, block_size)
     masks = pack([bit * (2**bits - 1) for bit in covered], bits)
-    law = functools.reduce(xp.kron, [xp.stack([1 - eps, eps])] * block_size)
-    return AliasTable.build(law[None], masks[None])
+    law = _of_blocks(xp.stack([1 - eps, eps])[None], block_size)
+    return AliasTable.build(law, masks[None], bound=2 ** (bits * block_size))
 
 
 @compiled_if_traced
@@ -145,13 +154,22 @@ def block_table(laws: Float[AnyArray, "inputs symbols"], block_size: int) -> Ali
     width, xp = 2 ** symbol_bits(laws.shape[1]), jnp if is_traced(laws) else np
     rows = 1 if len(laws) == 1 else width
     padded = xp.pad(laws, ((0, rows - len(laws)), (0, 0)), mode="edge")
-    return row_table(functools.reduce(xp.kron, [_widened(padded)] * block_size))
+    return row_table(_of_blocks(_widened(padded), block_size))
 
 
 def row_table(laws: Float[AnyArray, "inputs symbols"]) -> AliasTable:
     """One symbol from any of the laws."""
     laws, xp = _widened(laws), jnp if is_traced(laws) else np
-    return AliasTable.build(laws, xp.broadcast_to(xp.arange(laws.shape[1], dtype="u4"), laws.shape))
+    symbols = xp.broadcast_to(xp.arange(laws.shape[1], dtype="u4"), laws.shape)
+    return AliasTable.build(laws, symbols, bound=laws.shape[1])
+
+
+def _of_blocks(laws: AnyArray, block_size: int) -> AnyArray:
+    """The Kronecker power. NumPy's `kron` spends several times as long on its arguments."""
+    power = laws
+    for _ in range(block_size - 1):
+        power = (power[:, None, :, None] * laws[:, None]).reshape(len(power) * len(laws), -1)
+    return power
 
 
 def _widened(laws: AnyArray) -> AnyArray:

@@ -7,7 +7,7 @@ import pytest
 
 import jaxvlmc as jv
 from jaxvlmc.chains.alias import AliasTable
-from jaxvlmc.chains.streams import as_draws, block_words
+from jaxvlmc.chains.streams import Draw, as_draws, block_words
 from tests.examples import COMB3, NO_11, TERNARY, random_chain
 from tests.oracles import chains as oracle
 from tests.oracles.frequencies import assert_follows
@@ -27,8 +27,32 @@ def test_words_are_those_of_jax_own_threefry_even_where_they_spell_nan():
     np.testing.assert_array_equal(draws[1], expected)
 
 
-@pytest.mark.parametrize("size", [2, 256, 4096])
-def test_alias_tables_hold_exactly_the_given_masses(size):
+def test_a_leftover_draw_shares_only_the_low_halves_of_the_levels():
+    bits = np.uint32(1) << np.arange(32, dtype=np.uint32)
+    first = Draw(jnp.append(bits, 0 * bits), jnp.append(0 * bits, bits))
+    second = first.leftover()
+    own = [draw.level >> 16 << 8 | draw.bucket & 255 for draw in (first, second)]
+    shared = first.level & 0xFFFF
+    np.testing.assert_array_equal(second.level & 0xFFFF, shared)
+    # Each of the 64 bits of a hash goes to exactly one place, and every place gets one.
+    fields = np.stack([*own, shared])
+    assert ((fields > 0).sum(axis=0) == 1).all()
+    assert fields.sum(axis=1).tolist() == [2**24 - 1, 2**24 - 1, 2**16 - 1]
+
+
+def decoded(table):
+    """Each slot's threshold and outcomes, by bisection on what `draw` gives."""
+    slots = jnp.arange(len(table.entries), dtype=jnp.uint32)
+    at = jax.jit(lambda level: table.draw(slots - slots % table.buckets, Draw(level, slots)))
+    first, second = at(0 * slots), at(0 * slots - 1)
+    last = 0 * slots
+    for bit in reversed(range(32)):
+        last = jnp.where(at(last | np.uint32(2**bit)) == first, last | np.uint32(2**bit), last)
+    return np.asarray(last, float) + 1, np.stack([first, second], axis=1)
+
+
+@pytest.mark.parametrize(("size", "bound"), [(2, 2), (256, 2**15), (256, 2**25), (4096, 2**15 + 1)])
+def test_alias_tables_hold_exactly_the_given_masses(size, bound):
     rng = np.random.default_rng(size)
     probs = np.vstack([rng.dirichlet(np.full(size, a), 6) for a in (0.02, 1, 1000)])
     probs[::2, 1::3] = 0
@@ -36,9 +60,11 @@ def test_alias_tables_hold_exactly_the_given_masses(size):
     probs = np.vstack([probs, np.eye(size)[-1], np.ones(size), np.arange(size) % 2])
     probs /= probs.sum(axis=1, keepdims=True)
     names = np.tile(np.arange(size, dtype=np.uint32), (len(probs), 1))
-    table = AliasTable.build(jnp.asarray(probs), jnp.asarray(names))
-    share = np.asarray(table.thresholds, float).reshape(-1, size)[: len(probs)] / 2**32
-    pairs = np.asarray(table.outcomes).reshape(-1, size, 2)[: len(probs)]
+    table = AliasTable.build(jnp.asarray(probs), jnp.asarray(bound - 1 - names), bound)
+    assert np.isfinite(table.entries).all()
+    thresholds, pairs = decoded(table)
+    share = thresholds.reshape(-1, size)[: len(probs)] / 2**32
+    pairs = bound - 1 - pairs.reshape(-1, size, 2)[: len(probs)]
     for law, own, pair in zip(probs, share, pairs, strict=True):
         held = (np.bincount(pair[:, 0], own, size) + np.bincount(pair[:, 1], 1 - own, size)) / size
         assert not held[law == 0].any()
