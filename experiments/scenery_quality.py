@@ -25,7 +25,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from jaxvlmc import scenery
-from jaxvlmc.base.replicate import num_threads
+from jaxvlmc.base.threads import num_threads
 from jaxvlmc.scenery.practical.polish import place, polish
 from jaxvlmc.scenery.practical.readings import Budget, prepare
 

@@ -1,11 +1,9 @@
 """Run a function of a key many times, in chunks spread over cores and devices."""
 
-import collections
 import dataclasses
+import functools
 import math
-import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -19,6 +17,7 @@ from jaxvlmc.base.checks import as_size, check_key
 from jaxvlmc.base.cluster import on_termination
 from jaxvlmc.base.keys import fold_in_each, generator, one_key_at_a_time
 from jaxvlmc.base.progress import progress_bar
+from jaxvlmc.base.threads import map_ahead, num_threads
 
 MAX_REPLICATES = 2**31 - 2**24
 
@@ -75,14 +74,6 @@ def chunk_memory() -> int:
     return stats["bytes_limit"] // 4 if stats else 2**29
 
 
-def num_threads() -> int:
-    """How many chunks run at once. XLA gives a CPU `scan` one core, so each core gets a chunk."""
-    if jax.default_backend() != "cpu":
-        return 2  # one chunk computes while the other's results are copied
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) // jax.local_device_count())
-
-
 def split_evenly(numbers: range, chunk_size: int) -> list[range]:
     """Spans of at most `chunk_size` replicates per device, sized to keep every thread busy."""
     devices, threads = jax.local_device_count(), num_threads()
@@ -130,14 +121,15 @@ def run_chunks(
         calls = math.ceil(share / width)
         width = Batching(math.ceil(share / calls), calls, calls)
     layout = _Layout(width.room, width.width, devices, generator(key), width.takes_batch)
-    fn = jax.tree.map(lambda x: jax.device_put(x) if isinstance(x, np.ndarray) else x, fn)
+    arrays, rest = _apart(fn)
+    arrays = [jax.device_put(x) if _is_worth_keeping(x) else x for x in arrays]
     # Compiled here, because JAX's settings are local to the caller's thread.
-    compiled, x64 = _compile(fn, key, layout), jax.config.read("jax_enable_x64")
+    compiled, x64 = _compile(arrays, rest, key, layout), jax.config.read("jax_enable_x64")
 
     def run(span: range) -> tuple[range, Any]:
         calls = math.ceil(len(span) / (layout.width * len(devices)))
         with jax.enable_x64(x64):
-            stacked = compiled(fn, key, np.array([span.start, calls], np.int32), layout)
+            stacked = compiled(arrays, key, np.array([span.start, calls], np.int32))
 
         def used(leaf: jax.Array) -> np.ndarray:
             rows = np.asarray(leaf)[:, :calls]
@@ -160,13 +152,27 @@ class _Layout:
     takes_batch: bool = False
 
 
-def _compile(fn: Any, key: jax.Array, layout: _Layout) -> Any:
-    return _run_chunk.lower(fn, key, np.zeros(2, np.int32), layout).compile()  # pyright: ignore[reportFunctionMemberAccess]
+def _apart(fn: Any) -> tuple[list[Any], Any]:
+    """The array leaves, and all else. `filter_jit` would walk the tree again at every chunk."""
+    leaves, structure = jax.tree.flatten(fn)
+    arrays = [leaf if eqx.is_array(leaf) else None for leaf in leaves]
+    return arrays, (structure, tuple(None if eqx.is_array(leaf) else leaf for leaf in leaves))
 
 
-@eqx.filter_jit(compiler_options=_COMPILER_OPTIONS)  # pyright: ignore[reportCallIssue]
-def _run_chunk(fn: Any, key: jax.Array, work: Any, layout: _Layout) -> Any:
+def _is_worth_keeping(leaf: Any) -> bool:
+    """Whether one copy to the device is quicker than a copy with each call."""
+    return isinstance(leaf, np.ndarray) and leaf.size > 1024
+
+
+def _compile(arrays: list[Any], rest: Any, key: jax.Array, layout: _Layout) -> Any:
+    return _run_chunk.lower(arrays, key, np.zeros(2, np.int32), rest, layout).compile()
+
+
+@functools.partial(jax.jit, static_argnums=(3, 4), compiler_options=_COMPILER_OPTIONS)
+def _run_chunk(arrays: list[Any], key: jax.Array, work: Any, rest: Any, layout: _Layout) -> Any:
     """Axes for the device, the call and the lane. `work` is the first replicate and the calls."""
+    leaves = [other if x is None else x for x, other in zip(arrays, rest[1], strict=True)]
+    fn = jax.tree.unflatten(rest[0], leaves)
     draw = fn if layout.takes_batch else jax.vmap(one_key_at_a_time(fn, key))
     batch = jax.jit(lambda numbers: draw(fold_in_each(key, numbers)))
     lanes = jnp.arange(layout.width, dtype=jnp.int32)
@@ -174,7 +180,8 @@ def _run_chunk(fn: Any, key: jax.Array, work: Any, layout: _Layout) -> Any:
     def run(device: jax.Array) -> Any:
         def call(turn: jax.Array, stacked: Any) -> Any:
             found = batch(work[0] + (device[0] * work[1] + turn) * layout.width + lanes)
-            return jax.tree.map(lambda rows, new: rows.at[0, turn].set(new), stacked, found)
+            put = functools.partial(jax.lax.dynamic_update_index_in_dim, index=turn, axis=1)
+            return jax.tree.map(lambda rows, new: put(rows, new[None]), stacked, found)
 
         shapes = jax.eval_shape(batch, lanes)
         empty = jax.tree.map(lambda s: jnp.zeros((1, layout.room, *s.shape), s.dtype), shapes)
@@ -188,26 +195,11 @@ def _run_chunk(fn: Any, key: jax.Array, work: Any, layout: _Layout) -> Any:
     return jax.shard_map(run, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)(devices)
 
 
-def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """An ordered map in threads that queues little work, so that Ctrl-C stops it promptly."""
-    pool = ThreadPoolExecutor(threads)
-    queued = collections.deque()
-    try:
-        for item in items:
-            queued.append(pool.submit(fn, item))
-            if len(queued) > 2 * threads:
-                yield queued.popleft().result()
-        while queued:
-            yield queued.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 def _fitting_chunk_size(fn: Any, replicates: int, key: jax.Array) -> int:
     """The preferred chunk size, lowered if the compiler says that it needs too much memory."""
     preferred = 256 if jax.default_backend() == "cpu" else 16_384
     devices = tuple(jax.local_devices())
     size = math.ceil(len(split_evenly(range(replicates), preferred)[0]) / len(devices))
-    memory = _compile(fn, key, _Layout(1, size, devices, generator(key))).compiled.memory_analysis()
+    memory = _compile(*_apart(fn), key, _Layout(1, size, devices, generator(key))).memory_analysis()
     needed = memory.temp_size_in_bytes + memory.output_size_in_bytes
     return preferred if needed <= chunk_memory() else max(1, size * chunk_memory() // needed)

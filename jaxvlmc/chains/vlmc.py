@@ -131,6 +131,8 @@ class VLMC(AbstractSource):
 
     def machine(self, past: Any = None) -> Machine:
         """The chain as a state machine that starts after `past`, or in the stationary law."""
+        if past is None:
+            return self._direct(needs_law=True).machine
         direct = self._direct()
         return direct.machine.starting_in(_require(direct.belief(self._settled(past))))
 
@@ -234,8 +236,8 @@ class VLMC(AbstractSource):
 
     def true_tree(self, level: int | None = None) -> ContextTree:
         """The minimal tree: a node is split only if pasts that end in it, and occur, differ."""
-        nodes, rows = self.tree.nodes, np.asarray(self._machine().probs)
-        node, state = nodes.ancestry
+        nodes = self.tree.nodes
+        rows, (node, state) = np.asarray(self.probs, float)[nodes.row[nodes.states]], nodes.ancestry
         if not rows.all():  # NaN, where the law is not unique, keeps every state
             occurs = self._direct().machine.log_initial[state] != -np.inf
             node, state = node[occurs], state[occurs]

@@ -81,12 +81,12 @@ class TallyPlan:
 
         def reach(tally: Tally, length: jax.Array) -> tuple[Tally, Any]:
             tally = self._extend(sampler, tally, length)
-            wide = tally.wide.reshape(len(keys), self.cells)
+            wide = tally.wide.reshape(len(keys), self._row)[:, : self.cells]
             counts = jax.vmap(self._counts, (0, 1, 0, None))
             return tally, use(counts(wide, tally.head, tally.partial, length))
 
         history = jnp.zeros((self._reach, len(keys)), jnp.uint32)
-        wide, zeros = (jnp.zeros(len(keys) * size, jnp.int32) for size in (self.cells, 1))
+        wide, zeros = (jnp.zeros(len(keys) * size, jnp.int32) for size in (self._row, 1))
         empty = Tally(*sampler.init(keys), history, history, wide, zeros, jnp.int32(0))
         return lax.scan(reach, empty, lengths)[1]
 
@@ -109,7 +109,7 @@ class TallyPlan:
                 # The blocks whose window at this phase lies between `done` and `stop`.
                 ends = -((first + phase - jnp.stack([done, stop])) // phases)
                 low, high = ends.clip(0, self.tile).astype(jnp.uint32) * lanes
-                cells = (places % lanes * self.cells).astype(jnp.int32)
+                cells = (places % lanes * self._row).astype(jnp.int32)
                 cells += self._windows(known.ravel(), phase, lanes)
                 cells = jnp.where((places >= low) & (places < high), cells, -1)
                 return wide.at[cells].add(1, mode="drop", wrap_negative_indices=False)
@@ -145,6 +145,11 @@ class TallyPlan:
         deepest = jnp.asarray(deepest).at[jnp.concatenate([last, first])].add(changes)
         own = [present[t] * (jnp.arange(m ** (t + 1)) == first[t]) for t in range(depth)]
         return accumulate([level.reshape(-1, m) for level in (*own, deepest)])
+
+    @property
+    def _row(self) -> int:
+        """One lane's room. Small tables a power of two apart would compete for the same cache."""
+        return self.cells + 16 * (self.cells < _MAX_WIDE_CELLS)
 
     @property
     def _reach(self) -> int:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import jax
 
-from jaxvlmc.base.replicate import Batching, chunk_memory, num_threads
+from jaxvlmc.base.replicate import Batching, chunk_memory
+from jaxvlmc.base.threads import num_threads
 from jaxvlmc.chains.segments import LANES, count_segments
 from jaxvlmc.counting.count import should_grow
 from jaxvlmc.counting.dense import check_depth

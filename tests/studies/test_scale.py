@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
-from jaxvlmc.base.replicate import num_threads
+from jaxvlmc.base.threads import num_threads
 from tests.examples import COMB3, DATA
 from tests.studies import worker
 

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxvlmc.base.replicate import map_ahead, num_threads
+from jaxvlmc.base.threads import map_ahead, num_threads
 from jaxvlmc.scenery.practical.filtering import FREE, START, States, exits, run_lanes
 from jaxvlmc.scenery.practical.readings import DEAD, WILD, Readings
 from jaxvlmc.scenery.practical.strips import widen

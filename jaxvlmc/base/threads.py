@@ -1,0 +1,41 @@
+"""Threads that keep every core busy with compiled work."""
+
+import collections
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import jax
+
+
+def num_threads() -> int:
+    """How many chunks run at once. XLA gives a CPU `scan` one core, so each core gets a chunk."""
+    if jax.default_backend() != "cpu":
+        return 2  # one chunk computes while the other's results are copied
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) // jax.local_device_count())
+
+
+def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
+    """An ordered map in threads that queues little work, so that Ctrl-C stops it promptly.
+
+    The threads are shared, so `fn` must not itself call this.
+    """
+    pool, queued = _pool(threads, os.getpid()), collections.deque()
+    try:
+        for item in items:
+            queued.append(pool.submit(fn, item))
+            if len(queued) > 2 * threads:
+                yield queued.popleft().result()
+        while queued:
+            yield queued.popleft().result()
+    finally:
+        wait([future for future in queued if not future.cancel()])
+
+
+@functools.cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Starting threads would add a millisecond to each call. A forked process inherits none."""
+    return ThreadPoolExecutor(threads, "jaxvlmc")
