@@ -53,7 +53,8 @@ class AliasTable(eqx.Module):
         if not is_traced(masses):
             rows = np.minimum(np.arange(usual_rows(*probs.shape)), len(probs) - 1)
             masses = [each[rows] for each in masses]
-        return cls(*_fill_rows(bound <= 2**_HALF, *masses), valid, probs.shape[1])
+        entries, seconds = _fill_rows(bound <= 2**_HALF, *masses)
+        return cls(entries, seconds, valid, probs.shape[1])
 
     def draw(self, offset: jax.Array | int, draw: Draw) -> jax.Array:
         """An outcome of law number `offset / buckets`."""
