@@ -24,6 +24,8 @@ MAX_REPLICATES = 2**31 - 2**24
 _COMPILER_OPTIONS = {
     # XLA leaves half of an AVX-512 register unused unless asked.
     "xla_cpu_prefer_vector_width": 512,
+    # Every core has a chunk, so a look-up in a large table gains nothing by waking another.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
     # Hosts that resume have different chunks to compile, so none may wait for another's tuning.
     "xla_gpu_shard_autotuning": False,
 }

@@ -20,21 +20,20 @@ MAX_FAST_SLOTS = 2**18
 """Larger tables take longer to build than longer blocks save."""
 
 _NOTHING = 2.0**-80  # far below the resolution; NumPy and XLA differ on the smallest numbers
-_HALF = 15  # an entry has room for two outcomes of this many bits, or for one of twice as many
+_PACKED_BITS = 15  # of each outcome. Past as many slots, XLA would split a look-up among threads
 
 
 class AliasTable(eqx.Module):
     """Equally likely buckets, each shared between two outcomes by a 32-bit threshold.
 
     Attributes:
-        entries: Each bucket's threshold and outcomes, as the bits of one number. A CPU's time goes
-            by the number of look-ups, and 32-bit mode has no other 64-bit type.
-        seconds: The second outcomes, if the entries have no room for them.
+        entries: Each bucket's threshold and two outcomes. A CPU's time goes by the number of
+            look-ups, so a small table packs them into one complex64, the only 64-bit type in
+            32-bit mode. A large one lists them in turn.
         valid: Whether it was built from laws. Under a trace, nothing else can tell.
     """
 
-    entries: Complex64[jax.Array, " slots"]
-    seconds: UInt32[jax.Array, " slots"] | None
+    entries: Complex64[jax.Array, " entries"] | UInt32[jax.Array, " entries"]
     valid: Bool[AnyArray, "*batch"]
     buckets: int = eqx.field(static=True)
 
@@ -53,18 +52,26 @@ class AliasTable(eqx.Module):
         if not is_traced(masses):
             rows = np.minimum(np.arange(usual_rows(*probs.shape)), len(probs) - 1)
             masses = [each[rows] for each in masses]
-        entries, seconds = _fill_rows(bound <= 2**_HALF, *masses)
-        return cls(entries, seconds, valid, probs.shape[1])
+        packed = max(bound, masses[0].size) <= 2**_PACKED_BITS
+        return cls(_fill_rows(packed, *masses), valid, probs.shape[1])
+
+    @property
+    def num_laws(self) -> int:
+        return len(self.entries) // (self.buckets if self._packed else 3 * self.buckets)
+
+    @property
+    def _packed(self) -> bool:
+        return self.entries.dtype == jnp.complex64
 
     def draw(self, offset: jax.Array | int, draw: Draw) -> jax.Array:
         """An outcome of law number `offset / buckets`."""
         slot = (draw.bucket & (self.buckets - 1)) | offset
+        if not self._packed:
+            return _take(self.entries, 3 * slot + 1 + (draw.level >= _take(self.entries, 3 * slot)))
         entry = _take(self.entries, slot)
         low, high = entry.real.view(jnp.uint32), entry.imag.view(jnp.uint32)
-        threshold, first = low | high >> 31 << 30, high & (2**30 - 1)
-        if self.seconds is None:
-            return jnp.where(draw.level < threshold, first & (2**_HALF - 1), first >> _HALF)
-        return jnp.where(draw.level < threshold, first, _take(self.seconds, slot))
+        is_first = draw.level < (low | high >> 31 << 30)
+        return jnp.where(is_first, high, high >> _PACKED_BITS) & (2**_PACKED_BITS - 1)
 
 
 def usual_rows(rows: int, buckets: int) -> int:
@@ -103,15 +110,16 @@ def _sorted_masses(probs: Any, outcomes: Any) -> tuple[tuple[Any, ...], Any]:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _fill_rows(both_fit: bool, *masses: jax.Array) -> tuple[jax.Array, jax.Array | None]:
-    """The `entries` and `seconds` of a table."""
+def _fill_rows(packed: bool, *masses: jax.Array) -> jax.Array:
+    """The `entries` of a table."""
     # Without the barrier, XLA would interpret all this if `jit` closed over the laws.
     thresholds, pairs = jax.vmap(_fill_buckets)(*lax.optimization_barrier(masses))
-    thresholds, (first, second) = thresholds.ravel(), pairs.reshape(-1, 2).T
+    if not packed:
+        return jnp.concatenate([thresholds[..., None], pairs], axis=-1).ravel()
     # Bit 30 moves out of the threshold. Without it no float is NaN, so `jax_debug_nans` is quiet.
     low = thresholds & ~np.uint32(2**30)
-    high = (first | second << _HALF if both_fit else first) | thresholds >> 30 << 31
-    return lax.complex(low.view(jnp.float32), high.view(jnp.float32)), None if both_fit else second
+    high = pairs[..., 0] | pairs[..., 1] << _PACKED_BITS | thresholds >> 30 << 31
+    return lax.complex(low.view(jnp.float32), high.view(jnp.float32)).ravel()
 
 
 def _fill_buckets(

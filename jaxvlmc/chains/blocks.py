@@ -124,7 +124,7 @@ class MachineSampler(AbstractSampler):
         initial, probs = as_floats(machine.initial), as_floats(machine.probs)
         laws = _block_laws(initial, machine.next_state, probs, block_size)
         table = AliasTable.build(*laws, bound=machine.num_states << bits)
-        if spare := len(table.entries) // table.buckets - len(initial):
+        if spare := table.num_laws - len(initial):
             initial = np.append(initial, np.zeros(spare, initial.dtype))
         return cls(initial, table, machine.num_symbols)
 

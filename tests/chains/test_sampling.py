@@ -42,7 +42,7 @@ def test_a_leftover_draw_shares_only_the_low_halves_of_the_levels():
 
 def decoded(table):
     """Each slot's threshold and outcomes, by bisection on what `draw` gives."""
-    slots = jnp.arange(len(table.entries), dtype=jnp.uint32)
+    slots = jnp.arange(table.num_laws * table.buckets, dtype=jnp.uint32)
     at = jax.jit(lambda level: table.draw(slots - slots % table.buckets, Draw(level, slots)))
     first, second = at(0 * slots), at(0 * slots - 1)
     last = 0 * slots
