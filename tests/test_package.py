@@ -27,7 +27,7 @@ import sys, jax
 options = dict(jax.config.values)
 import jaxvlmc
 assert options.items() <= jax.config.values.items()
-assert not {"pandas", "matplotlib", "typer", "rich", "dnaio", "optax"} & set(sys.modules)
+assert not {"pandas", "matplotlib", "typer", "rich", "dnaio", "optax", "scipy"} & set(sys.modules)
 jax.config.update("jax_num_cpu_devices", 3)  # refused once an array exists
 print(jax.device_count("cpu"))
 """

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import softmax
 
 from jaxvlmc.base.checks import check_kind
 from jaxvlmc.data.covariates import Covariate, encode
@@ -31,6 +30,8 @@ def covariate_effect(
         symbol: Its label. By default, the last.
         ax: Axes to draw in. By default, a new figure.
     """
+    from scipy.special import softmax
+
     check_kind("fitted", fitted, CovariateFit, "the result of jv.fit(x, covariates=...)")
     model, names = fitted.model, [each.name for each in fitted.model.covariates]
     if covariate is not None and covariate not in names:

@@ -5,7 +5,6 @@ from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import numpy as np
-from scipy.special import chdtrc
 
 from jaxvlmc.base.checks import as_scalar, as_size
 from jaxvlmc.base.module import Module
@@ -202,6 +201,8 @@ class _Pruning:
             self.leaves.append(fit.leaf)
 
     def _smaller_wins(self, smaller: _Fit, larger: list[_Fit]) -> bool:
+        from scipy.special import chdtrc
+
         gain = sum(fit.value for fit in larger) - smaller.value
         freedom = sum(fit.parameters for fit in larger) - smaller.parameters
         p_value = float(chdtrc(freedom, max(2 * gain, 0))) if freedom > 0 else np.inf

@@ -9,7 +9,6 @@ The tree is then kept, and each leaf chooses h again with its own count in place
 """
 
 import numpy as np
-from scipy.special import xlogy
 
 from jaxvlmc.counting.positions import reaches
 from jaxvlmc.estimators.covariates import newton
@@ -54,6 +53,8 @@ def select_by_bic(sample: Sample, max_depth: int, max_lag: int, penalty: float) 
 
 
 def _without_lags(counts: np.ndarray) -> np.ndarray:
+    from scipy.special import xlogy
+
     totals = counts.sum(axis=1, keepdims=True)
     return xlogy(counts, counts / np.where(totals > 0, totals, 1)).sum(axis=1)
 

@@ -4,7 +4,6 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.base.saving import finite
@@ -82,6 +81,7 @@ class CovariateFit:
         `term`, `coef`, `standard_error`, and the normal interval's `low` and `high`.
         """
         import pandas as pd
+        from scipy.special import ndtri
 
         reach = ndtri((1 + float(as_scalar("confidence", confidence, 0, 1))) / 2)
         model, cells = self.model, np.nonzero(~np.isnan(self.standard_errors))
