@@ -43,13 +43,13 @@ class Setting(NamedTuple):
     period: int = 0
     """The scenery's period is drawn from 5 up to this."""
     times: int = 1
-    """The factor on the number of sceneries, where few results are trusted."""
+    """The factor on the number of sceneries, where results vary widely or few are trusted."""
 
 
 SETTINGS = {
     "long": Setting(10**5),
     "misread": Setting(misread=0.05),
-    "long jumps": Setting(eps=0.2, decay=0.6, law_given=True),
+    "long jumps": Setting(eps=0.2, decay=0.6, law_given=True, times=4),
     "two colours": Setting(10**5, eps=0.02, colours=(0.5, 0.5), law_given=True),
     "three colours": Setting(colours=(1 / 3,) * 3),
     "slow drift": Setting(drift=0.04),

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxvlmc.scenery import ExponentialTail, align, position_posterior, simulate
 from jaxvlmc.scenery.practical import strips
-from jaxvlmc.scenery.practical.assemble import cross
+from jaxvlmc.scenery.practical.assemble import cross, glean
 from jaxvlmc.scenery.practical.doubts import crossed_once, doubts
 from jaxvlmc.scenery.practical.edits import rivals
 from jaxvlmc.scenery.practical.islands import attach
@@ -211,6 +211,13 @@ def test_an_island_is_attached_at_the_right_end_and_the_right_way_round(walk, re
     foreign = np.random.default_rng(1).integers(0, 5, 40, np.int32)
     joined = attach(readings, placed(readings, near[::order]), [foreign, far[::-order]])
     assert align(joined.sites, truth).right > 1 - 16 / len(truth)
+
+
+def test_gleaning_regrows_a_lost_end_and_adds_nothing_to_a_whole_piece(walk, readings):
+    truth = walk.visited
+    part, whole = (placed(readings, sites) for sites in (truth[: 2 * len(truth) // 3], truth))
+    assert align(glean(readings, part).sites, truth).right > 0.85
+    assert_array_equal(glean(readings, whole).sites, truth)
 
 
 def test_a_loop_is_removed(walk, readings):

@@ -28,6 +28,8 @@ _SHORT = 30_000  # the most readings for which a second search is affordable
 _TWO_SEARCHES = 1.6  # their joint limit on work, over that of one
 _MAX_CROSSOVERS = 4
 _JOINTS = 6  # the shared stretches at which two searches may be crossed
+_GLEANING = 0.2  # the limit on work for the readings that are still lost, over that of a search
+_STRIDE = 150  # lost readings between seeds
 
 
 class _Job(NamedTuple):
@@ -50,7 +52,9 @@ def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law 
     readings, law = _adapt(readings, piece, law, 20_000)
     piece = remove_loops(readings, _mend(readings, piece))
     if readings.jumps_often and len(readings) <= _SHORT and not readings.budget.used(GROWING):
+        spare = Budget(_GLEANING * readings.budget.limit, readings.budget.report)
         readings, piece = _search_again(readings, piece)
+        piece = glean(dataclasses.replace(readings, budget=spare), piece)
     readings, law = _adapt(readings, piece, law, 110_000)
     # A wild site would stand in for a true end site that was visited only once or twice.
     support = np.where(piece.support < 0, np.nan, piece.support)
@@ -77,6 +81,17 @@ def _search_again(readings: Readings, first: Piece) -> tuple[Readings, Piece]:
     sites = _grow_both_ways(readings, _best_seed(readings, 0.5), None)
     second = remove_loops(readings, _mend(readings, polish(readings, place(readings, sites))))
     return readings, cross(readings, first, second)
+
+
+def glean(readings: Readings, piece: Piece) -> Piece:
+    """Grow islands on the lost readings alone. They were made where the walk seldom went."""
+    lost, islands = readings.at(np.flatnonzero(piece.path == FAR)), []
+    for start in range(0, len(lost) - _STRIDE, _STRIDE):
+        if readings.budget.used(MENDING):
+            break
+        sites = seed(lost.at(np.arange(start, min(start + 2 * _STRIDE, len(lost)))), 0)[0]
+        islands.append(polish(lost, place(lost, _grow_both_ways(lost, sites, piece.sites))).sites)
+    return attach(readings, piece, islands, thin=True)
 
 
 def cross(readings: Readings, *pieces: Piece) -> Piece:
