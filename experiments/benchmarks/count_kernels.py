@@ -28,7 +28,8 @@ def compiled_text(trial: Trial, description: str) -> str:
     place = jax.sharding.SingleDeviceSharding(*topologies.get_topology_desc(**options).devices)
     arguments = (trial, jax.random.split(jax.random.key(0), trial.sizes.width))
     shapes = jax.tree.map(
-        lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=place), arguments
+        lambda leaf: jax.ShapeDtypeStruct(leaf.shape, jax.typeof(leaf).dtype, sharding=place),
+        arguments,
     )
     return jax.jit(lambda trial, keys: trial(keys)).lower(*shapes).compile().as_text()
 
