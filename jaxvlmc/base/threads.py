@@ -19,11 +19,12 @@ def num_threads() -> int:
 
 
 def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """An ordered map in threads that queues little work, so that Ctrl-C stops it promptly.
-
-    The threads are shared, so `fn` must not itself call this.
-    """
-    pool, queued = _pool(threads, os.getpid()), collections.deque()
+    """An ordered map in threads that queues little work, so that Ctrl-C stops it promptly."""
+    idle, queued = _idle_pools(threads, os.getpid()), collections.deque()
+    try:
+        pool = idle.pop()
+    except IndexError:
+        pool = ThreadPoolExecutor(threads, "jaxvlmc")
     try:
         for item in items:
             queued.append(pool.submit(fn, item))
@@ -33,9 +34,10 @@ def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> I
             yield queued.popleft().result()
     finally:
         wait([future for future in queued if not future.cancel()])
+        idle.append(pool)
 
 
 @functools.cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+def _idle_pools(threads: int, process: int) -> list[ThreadPoolExecutor]:
     """Starting threads would add a millisecond to each call. A forked process inherits none."""
-    return ThreadPoolExecutor(threads, "jaxvlmc")
+    return []
