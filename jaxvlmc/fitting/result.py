@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.base.text import printable
+from jaxvlmc.chains.model_document import model_document
 from jaxvlmc.chains.source import AbstractSource
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.positions import has_holes
@@ -21,7 +22,6 @@ from jaxvlmc.fitting.bootstrap import node_stability
 from jaxvlmc.fitting.em import LEAST_COUNT, expected_counts
 from jaxvlmc.fitting.posterior import Posterior
 from jaxvlmc.fitting.selection import weighted_symbols
-from jaxvlmc.io.model_file import model_document
 from jaxvlmc.trees.tree import ContextTree
 
 if TYPE_CHECKING:

@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from jaxvlmc.chains.model_document import model_document, parse_model
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.estimators.noise_aware.estimator import NoiseAware
-from jaxvlmc.io.model_file import load_model, model_document, parse_model
+from jaxvlmc.io.model_file import load_model
 from jaxvlmc.noise.contaminated import Contaminated
 from jaxvlmc.noise.regimes import Channel, ProcessContamination, ZeroInflation
 

@@ -5,7 +5,7 @@ import jax
 import numpy as np
 
 import jaxvlmc as jv
-from jaxvlmc.io.model_file import parse_model
+from jaxvlmc.chains.model_document import parse_model
 from tests.examples import BINARY_Y, COMB3, DATA, NO_11, TERNARY
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit
 
 import jaxvlmc as jv
-from jaxvlmc.io.model_file import parse_model
+from jaxvlmc.chains.model_document import parse_model
 from tests.oracles import covariates as oracle
 
 DATA = Path(__file__).parents[1] / "data"

@@ -9,9 +9,9 @@ from jaxvlmc.base.checks import as_scalar
 from jaxvlmc.base.saving import finite
 from jaxvlmc.base.text import align, printable
 from jaxvlmc.chains.covariate import CovariateChain
+from jaxvlmc.chains.model_document import model_document
 from jaxvlmc.fitting import scoring
 from jaxvlmc.fitting.covariates.data import CovariateData
-from jaxvlmc.io.model_file import model_document
 from jaxvlmc.trees.tree import ContextTree
 
 if TYPE_CHECKING:
