@@ -54,7 +54,7 @@ SETTINGS = {
     "three colours": Setting(colours=(1 / 3,) * 3),
     "slow drift": Setting(drift=0.04),
     "drifting": Setting(2000, drift=0.1, times=6),
-    "periodic": Setting(2000, period=60, times=3),
+    "periodic": Setting(2000, period=60, times=9),
 }
 
 

@@ -1,7 +1,6 @@
 """The parts of the search, each against a slow twin or a planted fault."""
 
 import itertools
-import math
 
 import jax
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from jaxvlmc.scenery import ExponentialTail, align, position_posterior, simulate
 from jaxvlmc.scenery.practical import strips
-from jaxvlmc.scenery.practical.assemble import cross, glean
 from jaxvlmc.scenery.practical.doubts import crossed_once, doubts
 from jaxvlmc.scenery.practical.edits import rivals
 from jaxvlmc.scenery.practical.islands import attach
@@ -18,20 +16,15 @@ from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
 from jaxvlmc.scenery.practical.law import Law, learn
 from jaxvlmc.scenery.practical.locate import FAR, explain, locate, predict
 from jaxvlmc.scenery.practical.polish import Piece, place, polish
-from jaxvlmc.scenery.practical.readings import DEAD, WILD, Budget, prepare
+from jaxvlmc.scenery.practical.readings import DEAD, WILD
 from jaxvlmc.scenery.practical.reversals import reversal_gains, reverse_stretches
 from jaxvlmc.scenery.practical.strips import LEFT, RESTART, RIGHT
 from tests.oracles import scenery as oracle
+from tests.scenery.prepared import prepared
 
 pytestmark = pytest.mark.usefixtures("optimised")
 
 STEPS = ExponentialTail(0.05, 1.5)
-
-
-def prepared(*records, eps=0.05, decay=1.5, colours=5):
-    pmf = np.array([*map(oracle.exponential_tail(eps, decay), range(40))])
-    records = [np.asarray(x, np.int32) for x in records]
-    return prepare(records, colours, pmf, 0.0, 0, Budget(math.inf))
 
 
 @pytest.fixture(scope="module")
@@ -213,13 +206,6 @@ def test_an_island_is_attached_at_the_right_end_and_the_right_way_round(walk, re
     assert align(joined.sites, truth).right > 1 - 16 / len(truth)
 
 
-def test_gleaning_regrows_a_lost_end_and_adds_nothing_to_a_whole_piece(walk, readings):
-    truth = walk.visited
-    part, whole = (placed(readings, sites) for sites in (truth[: 2 * len(truth) // 3], truth))
-    assert align(glean(readings, part).sites, truth).right > 0.85
-    assert_array_equal(glean(readings, whole).sites, truth)
-
-
 def test_a_loop_is_removed(walk, readings):
     truth = walk.visited
     looped = np.insert(truth, 40, [*truth[40:44], 0, 3, 1, 4, 2, 0])
@@ -267,11 +253,3 @@ def test_a_reversed_stretch_is_turned_back(length):
         found = reverse_stretches(readings, placed(readings, draft)).sites
         errors += [(1 - align(sites, truth).right) * len(truth) for sites in (draft, found)]
     assert errors[1] < errors[0] / 2 + 3
-
-
-@pytest.mark.slow
-def test_crossing_two_pieces_keeps_what_each_has_right(walk, readings):
-    truth = walk.visited
-    first, second = np.delete(truth, range(18, 28)), np.delete(truth, range(45, 55))[::-1]
-    crossed = cross(readings, placed(readings, first), placed(readings, second))
-    assert align(crossed.sites[5:-5], truth).edit_distance == 0

@@ -1,4 +1,4 @@
-"""The search: build one piece, then draft again wherever it explains the record badly."""
+"""The search: build one piece, mend it, and resample the stretches that stay weak."""
 
 import dataclasses
 import math
@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxvlmc.scenery.practical.consensus import consensus
 from jaxvlmc.scenery.practical.doubts import WEAK_SUPPORT
 from jaxvlmc.scenery.practical.grow import MAX_SITES, grow, seed
 from jaxvlmc.scenery.practical.islands import attach
-from jaxvlmc.scenery.practical.join import log_posterior, remove_loops, sever, splice
+from jaxvlmc.scenery.practical.join import remove_loops, sever, splice
 from jaxvlmc.scenery.practical.law import Law, learn
 from jaxvlmc.scenery.practical.locate import FAR, Placement, relocate
-from jaxvlmc.scenery.practical.polish import Piece, place, polish
+from jaxvlmc.scenery.practical.polish import Piece, place, polish, rebuild, reviewed
 from jaxvlmc.scenery.practical.readings import GROWING, MENDING, Budget, Readings, frequencies
+from jaxvlmc.scenery.practical.refill import refill
 from jaxvlmc.scenery.practical.reversals import reverse_stretches
+from jaxvlmc.scenery.practical.scaffold import scaffold
 from jaxvlmc.scenery.practical.strips import widen
 
 _PATIENCE = 12  # failed drafts allowed, besides one for every 50 sites
@@ -23,13 +26,10 @@ _MISFIT = -7  # the log-likelihood ratio of 8 readings below which they are badl
 _DOUBT = 8  # the support below which a site may be to blame for that
 _NEARBY = 64  # a draft sees the readings made within this many sites of its place
 _ISLAND = 30  # a patch with more sites is kept, in case nothing else explains its readings
-_CLOSED = 0.05  # the weight of a reading beyond the ends, once the search is over
-_SHORT = 30_000  # the most readings for which a second search is affordable
-_TWO_SEARCHES = 1.6  # their joint limit on work, over that of one
-_MAX_CROSSOVERS = 4
-_JOINTS = 6  # the shared stretches at which two searches may be crossed
-_GLEANING = 0.2  # the limit on work for the readings that are still lost, over that of a search
-_STRIDE = 150  # lost readings between seeds
+_ROUNDS = 3, 7  # of resampling: if few sites are erased, and otherwise
+_FEW = 20
+_VOTERS = 5  # the last drafts, whose consensus is the result
+_WITH_ROUNDS = 1.25  # the limit on work for the search and the rounds, over that for the search
 
 
 class _Job(NamedTuple):
@@ -42,8 +42,8 @@ class _Job(NamedTuple):
 
 
 def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law | None]:
-    """The most probable scenery that the search finds. A `law` is learnt along with it."""
-    sites = _best_seed(readings, 0)
+    """The scenery that the search ends with. A `law` is learnt along with it."""
+    sites = _best_seed(readings)
     if law is not None:
         piece = polish(readings, place(readings, _grow_both_ways(readings, sites, None, 18)))
         readings, law = _adapt(readings, piece, law, 20_000)
@@ -51,59 +51,35 @@ def assemble(readings: Readings, law: Law | None) -> tuple[Readings, Piece, Law 
     piece = polish(readings, place(readings, _grow_both_ways(readings, sites, None)))
     readings, law = _adapt(readings, piece, law, 20_000)
     piece = remove_loops(readings, _mend(readings, piece))
-    if readings.jumps_often and len(readings) <= _SHORT and not readings.budget.used(GROWING):
-        spare = Budget(_GLEANING * readings.budget.limit, readings.budget.report)
-        readings, piece = _search_again(readings, piece)
-        piece = glean(dataclasses.replace(readings, budget=spare), piece)
     readings, law = _adapt(readings, piece, law, 110_000)
-    # A wild site would stand in for a true end site that was visited only once or twice.
-    support = np.where(piece.support < 0, np.nan, piece.support)
-    support[:6] = support[-6:] = np.nan
-    closed = dataclasses.replace(readings, wild=_CLOSED)
-    piece = polish(closed, dataclasses.replace(piece, support=support))
+    piece = resample(readings, piece)
     placement = Placement(piece.path, piece.fit)
     for _ in range(2):  # one draw can put the walk far away by chance, when it lingers near an end
         placement = relocate(readings, piece.sites, placement, placement.path == FAR)
     return readings, Piece(piece.sites, *placement, piece.support), law
 
 
-def _best_seed(readings: Readings, offset: float) -> np.ndarray:
-    """The best of a few seeds at evenly spaced times, shifted by `offset` of their spacing."""
+def _best_seed(readings: Readings) -> np.ndarray:
+    """The best of a few seeds at evenly spaced times."""
     count = min(3, 1 + len(readings) // readings.effort.steps)
-    seeds = (seed(readings, int(len(readings) * (k + offset)) // count) for k in range(count))
+    seeds = (seed(readings, len(readings) * k // count) for k in range(count))
     return max(seeds, key=lambda found: found[1])[0]
 
 
-def _search_again(readings: Readings, first: Piece) -> tuple[Readings, Piece]:
-    """Cross the piece with one from another seed, since two searches seldom fail at one place."""
-    left = _TWO_SEARCHES * readings.budget.limit - readings.budget.spent
-    readings = dataclasses.replace(readings, budget=Budget(left, readings.budget.report))
-    sites = _grow_both_ways(readings, _best_seed(readings, 0.5), None)
-    second = remove_loops(readings, _mend(readings, polish(readings, place(readings, sites))))
-    return readings, cross(readings, first, second)
-
-
-def glean(readings: Readings, piece: Piece) -> Piece:
-    """Grow islands on the lost readings alone. They were made where the walk seldom went."""
-    lost, islands = readings.at(np.flatnonzero(piece.path == FAR)), []
-    for start in range(0, len(lost) - _STRIDE, _STRIDE):
-        if readings.budget.used(MENDING):
-            break
-        sites = seed(lost.at(np.arange(start, min(start + 2 * _STRIDE, len(lost)))), 0)[0]
-        islands.append(polish(lost, place(lost, _grow_both_ways(lost, sites, piece.sites))).sites)
-    return attach(readings, piece, islands, thin=True)
-
-
-def cross(readings: Readings, *pieces: Piece) -> Piece:
-    """The more probable of two pieces, with the stretches in which the other does better."""
-    times = np.arange(len(readings))
-    other, best = sorted(pieces, key=lambda piece: log_posterior(readings, piece.sites, times))
-    for _ in range(_MAX_CROSSOVERS):
-        better = None if readings.budget.used(GROWING) else splice(readings, best, other, _JOINTS)
-        if better is None:
-            break
-        best = better
-    return reverse_stretches(readings, attach(readings, best, [other.sites]))
+def resample(readings: Readings, piece: Piece) -> Piece:
+    """Order the sure stretches and draw the weak ones again, in rounds, and take the consensus."""
+    left = _WITH_ROUNDS * readings.budget.limit - readings.budget.spent
+    rounds = dataclasses.replace(readings, budget=Budget(left, readings.budget.report))
+    drafts, erased = [piece.sites], 0
+    while len(drafts) <= _ROUNDS[erased > _FEW] and not rounds.budget.used(GROWING):
+        piece = polish(rounds, piece)
+        if readings.jumps_often and len(drafts) > 1:
+            piece = reverse_stretches(rounds, piece, patience=2)
+        laid, old = scaffold(rounds, piece)
+        piece, erased = refill(rounds, laid, old), sum(map(len, old))
+        drafts.append(piece.sites)
+    recipe = consensus(drafts[-_VOTERS:], readings.variety)
+    return reviewed(readings, rebuild(readings, piece, np.arange(readings.num_colours), recipe))
 
 
 def _adapt(

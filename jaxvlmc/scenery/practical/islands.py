@@ -13,7 +13,6 @@ from jaxvlmc.scenery.practical.readings import GROWING, Readings
 
 _MIN_GAIN = 30  # in log-posterior
 _PROOF = 15  # the log-likelihood ratio below which a stay may be at a similar place
-_THIN_GAIN, _THIN_PRICE = 10, 0.7  # many sceneries fit a thin stretch, so a site there costs less
 
 
 class _Link(NamedTuple):
@@ -25,15 +24,10 @@ class _Link(NamedTuple):
     """In order of their distance from the piece."""
 
 
-def attach(
-    readings: Readings, piece: Piece, islands: list[np.ndarray], thin: bool = False
-) -> Piece:
-    """Append the islands that explain lost readings, the nearest in time first.
-
-    `thin` ones were seldom visited, and are taken on less evidence.
-    """
+def attach(readings: Readings, piece: Piece, islands: list[np.ndarray]) -> Piece:
+    """Append the islands that explain lost readings, the nearest in time first."""
     while islands and not readings.budget.used(GROWING):
-        links = [_link(readings, piece, sites, thin) for sites in islands]
+        links = [_link(readings, piece, sites) for sites in islands]
         useful = sorted((link.gap, k, link) for k, link in enumerate(links) if link)
         if not useful:
             break
@@ -44,17 +38,16 @@ def attach(
     return piece
 
 
-def _link(readings: Readings, piece: Piece, sites: np.ndarray, thin: bool) -> _Link | None:
+def _link(readings: Readings, piece: Piece, sites: np.ndarray) -> _Link | None:
     """The stretch of `sites` that gains most on the lost readings, and how the walk got there."""
     lost = np.flatnonzero(piece.path == FAR)
     places, fit = locate(readings, sites, lost)
     on = (places >= 0) & (places < len(sites))
-    least, price = (_THIN_GAIN, _THIN_PRICE) if thin else (_MIN_GAIN, 1)
-    worth = np.bincount(places[on], fit[on], len(sites)) - price * readings.cost(sites)
+    worth = np.bincount(places[on], fit[on], len(sites)) - readings.cost(sites)
     totals = np.append(0, np.cumsum(worth))
     high = int(np.argmax(totals - np.minimum.accumulate(totals)))
     low = int(np.argmin(totals[: high + 1]))
-    if totals[high] - totals[low] < least:
+    if totals[high] - totals[low] < _MIN_GAIN:
         return None
     path, fits = np.full(len(readings), FAR), np.zeros(len(readings))
     fits[lost] = fit

@@ -11,19 +11,17 @@ from jaxvlmc.scenery.practical.readings import GROWING, Readings
 from jaxvlmc.scenery.practical.strips import widen
 
 _MAX_READINGS = 12_000  # that judge a loop
+_JOINTS = 4  # the longest shared stretches, in which a patch may be joined
 _APART = 6  # the fewest sites between two loops that are removed together
 
 
-def splice(readings: Readings, piece: Piece, patch: Piece, joints: int = 4) -> Piece | None:
-    """The most probable recombination of the two, if it is more probable than `piece`.
-
-    They may be joined in any of the longest stretches that they share, up to `joints` of them.
-    """
+def splice(readings: Readings, piece: Piece, patch: Piece) -> Piece | None:
+    """The most probable recombination of the two, if it is more probable than `piece`."""
     size, sites = len(piece.sites), np.append(piece.sites, patch.sites)
     inside = np.clip(piece.path, 0, size - 1)[piece.path > FAR]
     worth = np.bincount(inside, piece.fit[piece.path > FAR], size) - readings.cost(piece.sites)
     recipes, affected = {piece.sites.tobytes(): np.arange(size)}, np.zeros(size, bool)
-    for recipe in _recombinations(piece.sites, patch.sites, readings.span(8), joints):
+    for recipe in _recombinations(piece.sites, patch.sites, readings.span(8)):
         dropped = ~np.isin(np.arange(size), recipe)
         if worth[dropped].sum() < patch.fit[patch.path > FAR].sum():
             affected |= dropped
@@ -96,15 +94,13 @@ def log_posterior(readings: Readings, sites: np.ndarray, times: np.ndarray) -> f
     return explain(readings, sites, times).sum(dtype=float) - readings.cost(sites).sum()
 
 
-def _recombinations(
-    piece: np.ndarray, patch: np.ndarray, overlap: int, joints: int
-) -> Iterator[np.ndarray]:
+def _recombinations(piece: np.ndarray, patch: np.ndarray, overlap: int) -> Iterator[np.ndarray]:
     """Indices into the piece followed by the patch: the patch, alone or continued by the piece."""
     own, others = np.arange(len(piece)), len(piece) + np.arange(len(patch))
     yield others
     for direction in (1, -1):
         indices = others[::direction]
-        shared = _shared_stretches(piece, patch[::direction], overlap)[:joints]
+        shared = _shared_stretches(piece, patch[::direction], overlap)[:_JOINTS]
         for i, j in shared:
             yield np.append(own[:i], indices[j:])
             yield np.append(indices[:j], own[i:])

@@ -80,7 +80,8 @@ def _long_lanes(readings: Readings) -> tuple[int, int]:
 
 def _banded(readings: Readings, piece: np.ndarray) -> bool:
     """Whether the piece is long, and a lane too short to leave its band often."""
-    return len(piece) > 2 * _BAND and readings.effort.lane < 1000 and len(readings) > 15_000
+    short = readings.effort.lane < 1000 and WILD not in piece
+    return len(piece) > 2 * _BAND and short and len(readings) > 15_000
 
 
 def _place_again(
@@ -118,6 +119,8 @@ def _place(
     if live <= effort.window + 16:
         kept, overlap, size = effort.lane - 2 * effort.overlap, effort.overlap, effort.window + 16
         lanes = 64 if len(times) > 48 * kept and kept < 256 else 16
+    elif WILD in piece:  # only a long lane can tell which gap the walk is in
+        kept, overlap, lanes = 2560, 1024, 4
     length, (leave, enter) = kept + 2 * overlap, exits(readings.step_probs, live, size)
     shifts = np.zeros(1, np.int32) if centres is None else centres + MARGIN - _BAND // 2
     shifts = np.clip(shifts, 0, len(sites) - live)

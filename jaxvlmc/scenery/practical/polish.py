@@ -68,6 +68,11 @@ def polish(readings: Readings, piece: Piece) -> Piece:
     return piece
 
 
+def reviewed(readings: Readings, piece: Piece) -> Piece:
+    """The same sites, with the support that they lacked."""
+    return dataclasses.replace(piece, support=_review(readings, piece)[0])
+
+
 def rebuild(readings: Readings, piece: Piece, extra: np.ndarray, recipe: np.ndarray) -> Piece:
     """The sites that `recipe` picks from the piece's followed by `extra`, due a review at seams."""
     size, old = len(piece.sites), recipe < len(piece.sites)
@@ -136,12 +141,12 @@ def _window(
     words, changes = rivals(strip, flank + 2, readings.num_colours)
     first, last = np.searchsorted(ordered, np.array([low, high], ordered.dtype))
     readings.budget.spend(5e5 + 3000 * len(words))
-    lane = _crossings(readings, piece, np.sort(order[first:last]), core, low, high)
+    lane = crossings(readings, piece, np.sort(order[first:last]), (core, core + CORE), low, high)
     return _Window(core, low - 2, words, changes, lane)
 
 
-def _crossings(
-    readings: Readings, piece: Piece, times: np.ndarray, core: int, low: int, high: int
+def crossings(
+    readings: Readings, piece: Piece, times: np.ndarray, core: tuple[int, int], low: int, high: int
 ) -> np.ndarray:
     """The stays in low..high-1 that come near the core, each pinned to the side it opens on.
 
@@ -150,7 +155,7 @@ def _crossings(
     if not len(times):
         return np.array([RESTART])
     path, starts = piece.path, np.flatnonzero(readings.starts_among(times))
-    near = (path[times] >= core - _NEAR) & (path[times] < core + CORE + _NEAR)
+    near = (path[times] >= core[0] - _NEAR) & (path[times] < core[1] + _NEAR)
     kept = np.logical_or.reduceat(near, starts)
     firsts, lasts = times[starts][kept], times[np.append(starts[1:], 0) - 1][kept]
     outside = path.take(np.stack([firsts - 1, lasts + 1]), mode="clip")

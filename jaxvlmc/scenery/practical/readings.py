@@ -87,8 +87,6 @@ class Readings:
     misread: float
     rng: np.random.Generator
     budget: Budget
-    wild: float = 1.0
-    """The weight of a reading on a wild site, when words are scored."""
 
     def __len__(self) -> int:
         return len(self.colours)

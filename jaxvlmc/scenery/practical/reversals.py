@@ -27,9 +27,8 @@ def reverse_stretches(readings: Readings, piece: Piece, patience: int = 4) -> Pi
     """
     times = np.arange(len(readings))
     while not readings.budget.used(GROWING):
-        past = predict(readings, piece.sites, times)
-        future = predict(readings, piece.sites, times[::-1])[::-1]
-        places = np.stack([past, future])[:, (past > FAR) & (future > FAR)]
+        places = past_and_future(readings, piece.sites)
+        places = places[:, (places > FAR).all(axis=0)]
         gains = reversal_gains(np.clip(places, 0, len(piece.sites) - 1), len(piece.sites))
         readings.budget.spend(3e5 * len(piece.sites))
         needed = log_posterior(readings, piece.sites, times) + _MIN_GAIN
@@ -45,6 +44,12 @@ def reverse_stretches(readings: Readings, piece: Piece, patience: int = 4) -> Pi
         else:
             break
     return piece
+
+
+def past_and_future(readings: Readings, sites: np.ndarray) -> np.ndarray:
+    """The walk's likeliest place at each time, by the earlier readings and by the later ones."""
+    times = np.arange(len(readings))
+    return np.stack([predict(readings, sites, times[::way])[::way] for way in (1, -1)])
 
 
 def reversal_gains(pairs: np.ndarray, size: int) -> np.ndarray:

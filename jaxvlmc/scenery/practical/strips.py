@@ -55,7 +55,7 @@ def excerpts(readings: Readings, lanes: list[np.ndarray], capacity: int) -> Exce
         np.where(marked, times, colours).astype(np.int32),
         np.where(marked, np.float32(1), hit),
         np.where(marked, np.float32(0), miss),
-        np.where(marked, np.float32(0), np.float32(readings.wild)),
+        (~marked).astype(np.float32),
         np.asarray(-(-min(max(map(len, lanes)), capacity) // BLOCK), np.int32),
     )
 

@@ -1,0 +1,60 @@
+"""Score long candidate words against one lane of excerpts, for a walk that cannot leave them.
+
+Unlike `strips.score`, this costs in proportion to a word's length, and has no state for far away.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxvlmc.scenery.practical.readings import DEAD, WILD, Readings
+from jaxvlmc.scenery.practical.strips import BLOCK, RESTART, Excerpts, excerpts
+
+Scorer = Callable[[Sequence[np.ndarray]], np.ndarray]
+
+_CAPACITY = 2**15  # the steps of a lane that are scored
+_BATCH = 48
+_SLIP = 1e-10  # the chance of a move between any two sites
+
+
+def scorer(readings: Readings, lane: np.ndarray) -> Scorer:
+    """A function from words of any lengths to their log-likelihood ratios on the lane."""
+    lane = lane[: _CAPACITY - BLOCK]  # restarts fill the rest, and close the last excerpt
+    data = jax.device_put(excerpts(readings, [lane], _CAPACITY))
+
+    def scores(words: Sequence[np.ndarray]) -> np.ndarray:
+        longest = max(64, *map(len, words))
+        unit = 2 ** math.ceil(math.log2(longest)) // 4  # so that few sizes are compiled
+        size, batches = unit * math.ceil(longest / unit), math.ceil(len(words) / _BATCH)
+        states = np.full((batches * _BATCH, size), DEAD, np.int32)
+        for row, word in zip(states, words, strict=False):
+            row[: len(word)] = word
+        readings.budget.spend(3e5 + states.size * len(lane) * (0.3 + len(readings.step_probs) / 25))
+        values = [_forward(readings.step_probs, x.T, data) for x in np.split(states, batches)]
+        return np.concatenate(values, dtype=float)[: len(words)]
+
+    return scores
+
+
+@jax.jit
+def _forward(step_probs: jax.Array, states: jax.Array, data: Excerpts) -> jax.Array:
+    reach, size = len(step_probs) - 1, len(states)
+
+    def advance(time: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple:
+        symbol, hit, miss, wild = (x[time] for x in data[:4])
+        total = carry[0].sum(axis=0) + 1e-36
+        padded, moved = jnp.pad(carry[0], ((reach, reach), (0, 0))), step_probs[0] * carry[0]
+        for d in range(1, reach + 1):
+            moved += step_probs[d] * (padded[reach - d :][:size] + padded[reach + d :][:size])
+        other = jnp.where(states >= 0, miss, jnp.where(states == WILD, wild, 0))
+        weights = (moved * (1 / total) + _SLIP) * jnp.where(states == symbol, hit, other)
+        idle = (symbol == RESTART) & (data.symbols[time - 1] == RESTART)
+        value = carry[1] + jnp.where(idle, 0, jnp.log(total))
+        return jnp.where(symbol == RESTART, states != DEAD, weights), value
+
+    start = (states != DEAD).astype(jnp.float32), jnp.zeros(states.shape[1], jnp.float32)
+    return lax.fori_loop(0, data.num_blocks * BLOCK + 1, advance, start)[1]
