@@ -102,9 +102,10 @@ def reconstruct(
 ) -> Reconstruction:
     """Recover the scenery that a walk visited from the colours that it read.
 
-    This searches for the most probable scenery when colours are independent. It
-    steers compiled kernels from the host, so it cannot run under `jit` or `vmap`. A result that
-    is not `trusted` comes with an `UntrustedReconstruction` warning.
+    This searches for the most probable scenery when colours are independent, and gives typical
+    sites under the posterior where the walk seldom went. It steers compiled kernels from the host,
+    so it cannot run under `jit` or `vmap`. A result that is not `trusted` comes with an
+    `UntrustedReconstruction` warning.
 
     Args:
         record: One walk's colours 0, 1, ..., with a negative entry for each lost reading. For

@@ -124,6 +124,16 @@ def test_each_planted_fault_raises_its_own_doubt(fault):
     assert [fault in doubt for doubt in found] == [True] * bool(fault)
 
 
+@pytest.mark.parametrize("shared", [0, 20])
+def test_records_that_share_no_stretch_are_doubted(shared):
+    first, second = (oracle.walk(seed, 2000, 0.05, 1.5) for seed in (0, 1))
+    path = np.append(first.path, second.path + len(first.visited) - shared)
+    sites = np.random.default_rng(0).integers(0, 5, path.max() + 1)
+    piece = Piece(sites, path, np.zeros(len(path)), np.full(len(sites), 12.0))
+    found = doubts(prepared(*np.split(sites[path], 2)), piece, 0.0)
+    assert any("share no stretch" in doubt for doubt in found) == (shared == 0)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_sites_crossed_once_match_a_count_of_crossings(seed):
     path = np.cumsum(np.random.default_rng(seed).integers(-2, 3, 300))

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from jaxvlmc.scenery.practical.filtering import spread
 from jaxvlmc.scenery.practical.readings import DEAD, WILD, Readings
 from jaxvlmc.scenery.practical.strips import BLOCK, RESTART, Excerpts, excerpts
 
@@ -42,14 +43,10 @@ def scorer(readings: Readings, lane: np.ndarray) -> Scorer:
 
 @jax.jit
 def _forward(step_probs: jax.Array, states: jax.Array, data: Excerpts) -> jax.Array:
-    reach, size = len(step_probs) - 1, len(states)
-
     def advance(time: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple:
         symbol, hit, miss, wild = (x[time] for x in data[:4])
         total = carry[0].sum(axis=0) + 1e-36
-        padded, moved = jnp.pad(carry[0], ((reach, reach), (0, 0))), step_probs[0] * carry[0]
-        for d in range(1, reach + 1):
-            moved += step_probs[d] * (padded[reach - d :][:size] + padded[reach + d :][:size])
+        moved = spread(carry[0], step_probs)
         other = jnp.where(states >= 0, miss, jnp.where(states == WILD, wild, 0))
         weights = (moved * (1 / total) + _SLIP) * jnp.where(states == symbol, hit, other)
         idle = (symbol == RESTART) & (data.symbols[time - 1] == RESTART)

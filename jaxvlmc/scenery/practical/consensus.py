@@ -49,4 +49,4 @@ def medoid(words: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
         row[..., 1:] = np.minimum(row[..., 1:], diagonal)
         row = np.minimum.accumulate(row - columns, axis=2) + columns
         sums = np.where(lengths == i + 1, row[:, index, lengths] @ weights, sums)
-    return words[np.argmin(sums)]
+    return words[int(np.argmin(sums))]

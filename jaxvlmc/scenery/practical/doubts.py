@@ -40,6 +40,9 @@ def doubts(readings: Readings, piece: Piece, misread: float) -> tuple[str, ...]:
         "The walk leaps between places that are far apart on this scenery.": _leaps(
             readings, piece
         ),
+        "Some records share no stretch with the rest, so their place is unknown.": (
+            _falls_apart(readings, piece)
+        ),
         f"{weak:.0%} of the sites are weakly supported.": weak > most_weak,
         f"The walk crossed {once:.0%} of the sites only once, which may hide missing stretches.": (
             once > 0.3 and np.mean(piece.support < 2 * WEAK_SUPPORT) > 0.2
@@ -83,3 +86,15 @@ def _leaps(readings: Readings, piece: Piece) -> bool:
     reach = 16 + sizes[-1] + 5 * np.sqrt(variance * np.diff(times))
     same_record = np.diff(np.cumsum(readings.starts)[times]) == 0
     return bool(np.any(same_record & (np.abs(np.diff(piece.path[times])) > reach)))
+
+
+def _falls_apart(readings: Readings, piece: Piece) -> bool:
+    """Whether the ranges of the records, less their weak sites, leave a gap between them."""
+    sure = np.flatnonzero(piece.support >= WEAK_SUPPORT)
+    times = np.flatnonzero(np.isin(piece.path, sure))
+    firsts = np.flatnonzero(np.diff(np.cumsum(readings.starts)[times], prepend=0))
+    ranks = np.searchsorted(sure, piece.path[times])
+    low, high = np.minimum.reduceat(ranks, firsts), np.maximum.reduceat(ranks, firsts)
+    low, high = (x[high - low > 2 * _ASIDE] for x in (low, high))
+    order = np.argsort(low)
+    return bool(np.any(low[order][1:] > np.maximum.accumulate(high[order])[:-1] - _ASIDE))

@@ -87,17 +87,23 @@ def _restored(bits: jax.Array) -> jax.Array:
     return lax.bitcast_convert_type(bits.astype(jnp.uint32) << 16, jnp.float32)
 
 
+def spread(weights: jax.Array, step_probs: jax.Array, entering: jax.Array | float = 0) -> jax.Array:
+    """The weights on a row of sites after one step of the walk. What steps off the row is lost."""
+    reach, size = len(step_probs) - 1, len(weights)
+    padded, moved = jnp.pad(weights, ((reach, reach), (0, 0))), step_probs[0] * weights + entering
+    for d in range(1, reach + 1):
+        moved += step_probs[d] * (padded[reach - d :][:size] + padded[reach + d :][:size])
+    return moved
+
+
 def _advance(states: States, step_probs: jax.Array, carry: tuple, reading: tuple) -> tuple:
     """Take in one reading, and put out the filter as it was before."""
     (near, far), (colour, hit, miss, pin) = carry, reading
-    reach, size, sites = len(step_probs) - 1, len(near), states.sites
+    size, sites = len(near), states.sites
     rows = jnp.stack([jnp.ones_like(states.leave), states.leave])
     on_sites, leaving = jnp.matmul(rows, near, precision="highest")
     total, arriving = on_sites + far, leaving + far * (1 - states.enter.sum())
-    padded = jnp.pad(near, ((reach, reach), (0, 0)))
-    moved = step_probs[0] * near + states.enter[:, None] * far
-    for d in range(1, reach + 1):
-        moved += step_probs[d] * (padded[reach - d :][:size] + padded[reach + d :][:size])
+    moved = spread(near, step_probs, states.enter[:, None] * far)
     fit = jnp.where(sites == colour, hit, jnp.where(sites >= 0, miss, sites == WILD))
     new_near = jnp.where(pin == START, _UNSEEN, moved * (1 / total)) * fit
     new_near = jnp.where(pin < -1, new_near, jnp.arange(size)[:, None] == pin)
