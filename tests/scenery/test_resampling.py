@@ -13,7 +13,7 @@ from jaxvlmc.scenery.practical.assemble import resample
 from jaxvlmc.scenery.practical.bands import scorer
 from jaxvlmc.scenery.practical.consensus import consensus, medoid
 from jaxvlmc.scenery.practical.polish import place, reviewed
-from jaxvlmc.scenery.practical.readings import WILD, Budget
+from jaxvlmc.scenery.practical.readings import WILD
 from jaxvlmc.scenery.practical.refill import weighted_words
 from jaxvlmc.scenery.practical.scaffold import scaffold
 from jaxvlmc.scenery.practical.strips import LEFT, RESTART, RIGHT
@@ -23,13 +23,14 @@ from tests.scenery.prepared import prepared
 pytestmark = pytest.mark.usefixtures("optimised")
 
 
-def jumpy(seed):
-    truth = oracle.walk(seed, 4000, 0.2, 0.6, best_of=300)
-    return truth.visited, prepared(truth.record, eps=0.2, decay=0.6)
+def walked(seed):
+    truth = oracle.walk(seed, 16_000, 0.1, 1.5, best_of=20)
+    return truth.visited, prepared(truth.record, eps=0.1)
 
 
 def test_words_of_any_length_score_as_in_a_plain_forward_algorithm():
-    readings, rng = jumpy(0)[1], np.random.default_rng(0)
+    rng = np.random.default_rng(0)
+    readings = prepared(oracle.walk(0, 300, 0.2, 0.6).record, eps=0.2, decay=0.6)
     excerpts = [[LEFT, *range(1, 31), RIGHT], list(range(50, 61))]
     words = [np.r_[LEFT, rng.integers(0, 5, size), WILD, 3, RIGHT] for size in (2, 9, 20, 70)]
 
@@ -98,25 +99,22 @@ def test_the_consensus_drops_what_only_one_draft_has():
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_stretches_in_the_wrong_order_are_put_back(seed):
-    truth, readings = jumpy(seed)
+    truth, readings = walked(seed)
     first, middle, last = np.array_split(truth, 3)
     draft = np.r_[middle[::-1], last, first]
     laid, old = scaffold(readings, reviewed(readings, place(readings, draft)))
     found = align(laid.sites[laid.sites != WILD], truth)
     kept = np.sum(laid.sites != WILD)
-    assert kept > len(truth) / 3
+    assert kept > len(truth) / 2
     assert found.right > kept / len(truth) - 0.05  # it lacks sites, but has no others
     assert len(old) == np.sum(np.diff(laid.sites == WILD, prepend=False, append=False)) / 2
 
 
 @pytest.mark.slow
-def test_a_lost_end_and_a_lost_middle_are_drawn_again():
-    errors = np.zeros(2)
-    for seed in range(4):
-        truth, readings = jumpy(seed)
-        readings, middle = dataclasses.replace(readings, budget=Budget(3.6e10)), len(truth) // 2
-        draft = np.delete(truth, range(middle, middle + 15))[15:]
-        found = resample(readings, reviewed(readings, place(readings, draft)))
-        assert np.isfinite(found.support).all()
-        errors += [(1 - align(x, truth).right) * len(truth) for x in (draft, found.sites)]
-    assert errors[1] < errors[0] / 2
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lost_end_and_a_lost_middle_are_drawn_again(seed):
+    truth, readings = walked(seed)
+    draft = np.delete(truth, len(truth) // 2 + np.arange(10))[10:]
+    found = resample(readings, reviewed(readings, place(readings, draft)))
+    assert np.isfinite(found.support).all()
+    assert align(found.sites, truth).right >= 1 - 6 / len(truth)
