@@ -116,7 +116,7 @@ def test_each_planted_fault_raises_its_own_doubt(fault):
     if fault == "occurs twice":
         sites[600:620] = sites[100:120]
     if fault == "leaps":
-        path[1500:] += 60
+        path[1500:] += 18  # as when it wraps round one period of a scenery
     if fault == "weakly":
         support[::4] = 1
     record = np.where((np.arange(3000) % 20 == 0) & (fault == "contradict"), 0, sites[path])

@@ -83,7 +83,7 @@ def _leaps(readings: Readings, piece: Piece) -> bool:
     """Whether the path ever gets further between two sightings than a walk could."""
     times, sizes = np.flatnonzero(piece.path > FAR), np.arange(len(readings.step_probs))
     variance = 2 * readings.step_probs @ sizes**2
-    reach = 16 + sizes[-1] + 5 * np.sqrt(variance * np.diff(times))
+    reach = 4 + sizes[-1] + 4 * np.sqrt(variance * np.diff(times))
     same_record = np.diff(np.cumsum(readings.starts)[times]) == 0
     return bool(np.any(same_record & (np.abs(np.diff(piece.path[times])) > reach)))
 
