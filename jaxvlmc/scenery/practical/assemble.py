@@ -30,6 +30,7 @@ _ROUNDS = 3, 7  # of resampling: if few sites are erased, and otherwise
 _FEW = 20
 _VOTERS = 5  # the last drafts, whose consensus is the result
 _WITH_ROUNDS = 1.25  # the limit on work for the search and the rounds, over that for the search
+_SHORT = 30_000  # with more readings, the rounds get only what the search left
 
 
 class _Job(NamedTuple):
@@ -68,7 +69,8 @@ def _best_seed(readings: Readings) -> np.ndarray:
 
 def resample(readings: Readings, piece: Piece) -> Piece:
     """Order the sure stretches and draw the weak ones again, in rounds, and take the consensus."""
-    left = _WITH_ROUNDS * readings.budget.limit - readings.budget.spent
+    share = _WITH_ROUNDS if len(readings) <= _SHORT else 1
+    left = share * readings.budget.limit - readings.budget.spent
     rounds = dataclasses.replace(readings, budget=Budget(left, readings.budget.report))
     drafts, erased = [piece.sites], 0
     while len(drafts) <= _ROUNDS[erased > _FEW] and not rounds.budget.used(GROWING):
