@@ -191,8 +191,8 @@ def _skipped(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -> np.
     key = np.rint(key * 1e6 if (key % 1).any() else key).astype(int) if key.dtype == float else key
     if unit == "moment" and not np.ptp(key % _DAY):
         days = (key // _DAY).astype("M8[D]")
-        months = days.astype("M8[M]")
-        if not np.ptp(days - months) or ((days + 1).astype("M8[M]") > months).all():
+        months, next_months = ((key // _DAY + k).astype("M8[D]").astype("M8[M]") for k in (0, 1))
+        if not np.ptp(days - months) or (next_months > months).all():
             key = months.astype(np.int64)
         else:
             key = days.astype(np.int64)
