@@ -81,6 +81,13 @@ def longest_repeat(sites: np.ndarray) -> int:
     return longest
 
 
+def next_edit_row(row: np.ndarray, differs: np.ndarray) -> np.ndarray:
+    """A row of edit distances on the last axis, one site further. `differs` compares that site."""
+    columns, below = np.arange(row.shape[-1]), row + 1
+    below[..., 1:] = np.minimum(below[..., 1:], row[..., :-1] + differs)
+    return np.minimum.accumulate(below - columns, axis=-1) + columns
+
+
 def _as_host(scenery: Any) -> np.ndarray:
     return np.asarray(as_symbols(scenery, None, "A scenery"))
 
@@ -88,12 +95,9 @@ def _as_host(scenery: Any) -> np.ndarray:
 def _edit_table(estimate: np.ndarray, truth: np.ndarray, free_start: bool = True) -> np.ndarray:
     """Entry (i, j) is the cost of matching estimate[:i] with a stretch that ends at truth[:j]."""
     table = np.zeros((len(estimate) + 1, len(truth) + 1), np.int32)
-    columns = np.arange(len(truth) + 1)
-    table[0] = 0 if free_start else columns
+    table[0] = 0 if free_start else np.arange(len(truth) + 1)
     for i, colour in enumerate(estimate):
-        row = table[i] + 1
-        row[1:] = np.minimum(row[1:], table[i, :-1] + (truth != colour))
-        table[i + 1] = np.minimum.accumulate(row - columns) + columns
+        table[i + 1] = next_edit_row(table[i], truth != colour)
     return table
 
 

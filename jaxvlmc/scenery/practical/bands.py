@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxvlmc.scenery.practical.filtering import spread
-from jaxvlmc.scenery.practical.readings import DEAD, WILD, Readings
-from jaxvlmc.scenery.practical.strips import BLOCK, RESTART, Excerpts, excerpts
+from jaxvlmc.scenery.practical.filtering import padded_size, spread
+from jaxvlmc.scenery.practical.readings import DEAD, Readings
+from jaxvlmc.scenery.practical.strips import BLOCK, RESTART, Excerpts, emission, excerpts
 
 Scorer = Callable[[Sequence[np.ndarray]], np.ndarray]
 
@@ -28,9 +28,7 @@ def scorer(readings: Readings, lane: np.ndarray) -> Scorer:
     data = jax.device_put(excerpts(readings, [lane], _CAPACITY))
 
     def scores(words: Sequence[np.ndarray]) -> np.ndarray:
-        longest = max(64, *map(len, words))
-        unit = 2 ** math.ceil(math.log2(longest)) // 4  # so that few sizes are compiled
-        size, batches = unit * math.ceil(longest / unit), math.ceil(len(words) / _BATCH)
+        size, batches = padded_size(max(64, *map(len, words))), math.ceil(len(words) / _BATCH)
         states = np.full((batches * _BATCH, size), DEAD, np.int32)
         for row, word in zip(states, words, strict=False):
             row[: len(word)] = word
@@ -44,11 +42,10 @@ def scorer(readings: Readings, lane: np.ndarray) -> Scorer:
 @jax.jit
 def _forward(step_probs: jax.Array, states: jax.Array, data: Excerpts) -> jax.Array:
     def advance(time: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple:
-        symbol, hit, miss, wild = (x[time] for x in data[:4])
+        symbol, hit, miss = (x[time] for x in data[:3])
         total = carry[0].sum(axis=0) + 1e-36
         moved = spread(carry[0], step_probs)
-        other = jnp.where(states >= 0, miss, jnp.where(states == WILD, wild, 0))
-        weights = (moved * (1 / total) + _SLIP) * jnp.where(states == symbol, hit, other)
+        weights = (moved * (1 / total) + _SLIP) * emission(states, symbol, hit, miss)
         idle = (symbol == RESTART) & (data.symbols[time - 1] == RESTART)
         value = carry[1] + jnp.where(idle, 0, jnp.log(total))
         return jnp.where(symbol == RESTART, states != DEAD, weights), value

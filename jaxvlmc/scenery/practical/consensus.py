@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxvlmc.scenery.compare import next_edit_row
+
 
 def consensus(drafts: Sequence[np.ndarray], variety: int) -> np.ndarray:
     """Cut the drafts at the words that they all share, and take the medoid of each part.
@@ -45,8 +47,6 @@ def medoid(words: Sequence[np.ndarray], weights: np.ndarray) -> np.ndarray:
     columns = np.arange(lengths.max() + 1)
     row, sums = np.tile(columns, (len(words), len(words), 1)), lengths @ weights
     for i in range(lengths.max()):  # row i of the table of every pair at once
-        diagonal, row = row[..., :-1] + (padded[:, None, i, None] != padded), row + 1
-        row[..., 1:] = np.minimum(row[..., 1:], diagonal)
-        row = np.minimum.accumulate(row - columns, axis=2) + columns
+        row = next_edit_row(row, padded[:, None, i, None] != padded)
         sums = np.where(lengths == i + 1, row[:, index, lengths] @ weights, sums)
     return words[int(np.argmin(sums))]

@@ -31,6 +31,12 @@ class States(NamedTuple):
     enter: AnyArray
 
 
+def padded_size(states: int, unit: int = 0) -> int:
+    """A multiple of `unit`, or else one of two sizes in each doubling, so that few are compiled."""
+    unit = unit or (1 << (states - 1).bit_length()) // 4
+    return -(-states // unit) * unit
+
+
 def exits(step_probs: np.ndarray, live: int, size: int) -> np.ndarray:
     """The chances of leaving and of entering at each of `size` states, of which `live` exist."""
     beyond = np.cumsum(step_probs[:0:-1])[::-1][:live]

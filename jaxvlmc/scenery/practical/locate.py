@@ -4,7 +4,6 @@ The piece gets a few wild sites at each end. The record is cut into overlapping 
 by side, since the filter soon forgets its start. On a long piece, a lane sees a band of sites.
 """
 
-import math
 from typing import NamedTuple
 
 import jax
@@ -12,7 +11,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxvlmc.base.threads import map_ahead, num_threads
-from jaxvlmc.scenery.practical.filtering import FREE, START, States, exits, run_lanes
+from jaxvlmc.scenery.practical.filtering import FREE, START, States, exits, padded_size, run_lanes
 from jaxvlmc.scenery.practical.readings import DEAD, WILD, Readings
 from jaxvlmc.scenery.practical.strips import widen
 
@@ -114,8 +113,7 @@ def _place(
     sites = np.pad(piece.astype(np.int32), MARGIN, constant_values=WILD)
     live = len(sites) if centres is None else _BAND
     (kept, overlap), effort = _long_lanes(readings), readings.effort
-    unit = 2 ** math.ceil(math.log2(live)) // 4 if live > 512 else _BAND
-    size, lanes = unit * math.ceil(live / unit), 16
+    size, lanes = padded_size(live, 0 if live > 512 else _BAND), 16
     if live <= effort.window + 16:
         kept, overlap, size = effort.lane - 2 * effort.overlap, effort.overlap, effort.window + 16
         lanes = 64 if len(times) > 48 * kept and kept < 256 else 16

@@ -34,7 +34,6 @@ class Excerpts(NamedTuple):
     symbols: np.ndarray | jax.Array
     hit: np.ndarray | jax.Array
     miss: np.ndarray | jax.Array
-    wild: np.ndarray | jax.Array
     num_blocks: np.ndarray | jax.Array
 
     def work(self, num_words: int, num_sites: int) -> float:
@@ -55,7 +54,6 @@ def excerpts(readings: Readings, lanes: list[np.ndarray], capacity: int) -> Exce
         np.where(marked, times, colours).astype(np.int32),
         np.where(marked, np.float32(1), hit),
         np.where(marked, np.float32(0), miss),
-        (~marked).astype(np.float32),
         np.asarray(-(-min(max(map(len, lanes)), capacity) // BLOCK), np.int32),
     )
 
@@ -74,6 +72,12 @@ def transitions(readings: Readings, num_sites: int, open_ended: bool) -> np.ndar
     return matrix
 
 
+def emission(states: jax.Array, symbol: jax.Array, hit: jax.Array, miss: jax.Array) -> jax.Array:
+    """The weight of a reading or a mark in each state. A wild site explains any reading."""
+    other = jnp.where(states >= 0, miss, (states == WILD) & (symbol > RESTART))
+    return jnp.where(states == symbol, hit, other)
+
+
 @jax.jit
 def score(
     matrix: jax.Array, words: jax.Array, data: Excerpts
@@ -83,13 +87,11 @@ def score(
     states = jnp.concatenate([jnp.full_like(states[:1], x) for x in (RESTART, WILD)] + [states])
 
     def advance(weights: jax.Array, reading: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
-        symbol, hit, miss, wild = (x[:, None] for x in reading)
-        other = jnp.where(states >= 0, miss, jnp.where(states == WILD, wild, 0))
         moved = jnp.tensordot(matrix, weights, 1, precision="highest")
-        return moved * jnp.where(states == symbol, hit, other), None
+        return moved * emission(states, *(x[:, None] for x in reading)), None
 
     def advance_block(index: jax.Array, carry: tuple[jax.Array, jax.Array]) -> tuple:
-        block = tuple(lax.dynamic_slice_in_dim(x, index * BLOCK, BLOCK) for x in data[:4])
+        block = tuple(lax.dynamic_slice_in_dim(x, index * BLOCK, BLOCK) for x in data[:3])
         weights = lax.scan(advance, carry[0], block)[0]
         total = weights.sum(axis=0) + 1e-36
         return weights / total, carry[1] + jnp.log(total)
