@@ -13,6 +13,7 @@ CACHE = Path(__file__).parents[1] / ".pytest_cache" / "jax"
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(CACHE))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # the workers share a GPU
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 if not os.environ.get("JAXVLMC_OPTIMIZE"):
     os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")

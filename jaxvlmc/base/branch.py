@@ -8,6 +8,7 @@ import equinox as eqx
 import jax
 
 from jaxvlmc.base.checks import is_traced
+from jaxvlmc.base.devices import on_cpu
 
 
 def compiled_if_traced(fn: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,7 +46,7 @@ def _(size: int, batched: list[bool], flags: jax.Array) -> tuple[jax.Array, bool
 
 def one_at_a_time(fn: Callable[..., Any]) -> Callable[..., Any]:
     """`fn`, such that on a CPU `vmap` loops over it. It must not close over traced values."""
-    if jax.default_backend() != "cpu":
+    if not on_cpu():
         return fn
 
     def call(*arguments: Any) -> Any:

@@ -15,6 +15,7 @@ from jax.sharding import AxisType, Mesh, PartitionSpec
 from jaxvlmc.base import hosts
 from jaxvlmc.base.checks import as_size, check_key
 from jaxvlmc.base.cluster import on_termination
+from jaxvlmc.base.devices import local_devices, on_cpu
 from jaxvlmc.base.keys import fold_in_each, generator, one_key_at_a_time
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.threads import map_ahead, num_threads
@@ -72,13 +73,13 @@ def replicate(
 
 def chunk_memory() -> int:
     """The bytes that one chunk may occupy on one device."""
-    stats = jax.local_devices()[0].memory_stats()
+    stats = local_devices()[0].memory_stats()
     return stats["bytes_limit"] // 4 if stats else 2**29
 
 
 def split_evenly(numbers: range, chunk_size: int) -> list[range]:
     """Spans of at most `chunk_size` replicates per device, sized to keep every thread busy."""
-    devices, threads = jax.local_device_count(), num_threads()
+    devices, threads = len(local_devices()), num_threads()
     rounds = math.ceil(len(numbers) / (chunk_size * devices * threads))
     size = math.ceil(len(numbers) / (rounds * devices * threads)) * devices
     return [numbers[start : start + size] for start in range(0, len(numbers), size)]
@@ -100,7 +101,7 @@ class Batching(NamedTuple):
 
     def split(self, numbers: range) -> list[range]:
         """Spans of whole calls, sized to keep every thread busy."""
-        unit = self.width * jax.local_device_count()
+        unit = self.width * len(local_devices())
         needed, threads = math.ceil(len(numbers) / unit), num_threads()
         size = unit * math.ceil(needed / (threads * math.ceil(needed / (threads * self.calls))))
         return [numbers[start : start + size] for start in range(0, len(numbers), size)]
@@ -117,7 +118,7 @@ def run_chunks(
     """
     if not spans:
         return iter(())
-    devices = tuple(jax.local_devices())
+    devices = local_devices()
     if isinstance(width, int):
         share = math.ceil(max(map(len, spans)) / len(devices))
         calls = math.ceil(share / width)
@@ -199,8 +200,8 @@ def _run_chunk(arrays: list[Any], key: jax.Array, work: Any, rest: Any, layout: 
 
 def _fitting_chunk_size(fn: Any, replicates: int, key: jax.Array) -> int:
     """The preferred chunk size, lowered if the compiler says that it needs too much memory."""
-    preferred = 256 if jax.default_backend() == "cpu" else 16_384
-    devices = tuple(jax.local_devices())
+    preferred = 256 if on_cpu() else 16_384
+    devices = local_devices()
     size = math.ceil(len(split_evenly(range(replicates), preferred)[0]) / len(devices))
     memory = _compile(*_apart(fn), key, _Layout(1, size, devices, generator(key))).memory_analysis()
     needed = memory.temp_size_in_bytes + memory.output_size_in_bytes

@@ -9,25 +9,33 @@ from typing import Any
 
 import jax
 
+from jaxvlmc.base.devices import local_devices, on_cpu
+
 
 def num_threads() -> int:
     """How many chunks run at once. XLA gives a CPU `scan` one core, so each core gets a chunk."""
-    if jax.default_backend() != "cpu":
+    if not on_cpu():
         return 2  # one chunk computes while the other's results are copied
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) // jax.local_device_count())
+    return max(1, (cores or 1) // len(local_devices()))
 
 
 def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
     """An ordered map in threads that queues little work, so that Ctrl-C stops it promptly."""
     idle, queued = _idle_pools(threads, os.getpid()), collections.deque()
+    device = jax.default_device.value  # JAX's settings are local to a thread
+
+    def call(item: Any) -> Any:
+        with jax.default_device(device):
+            return fn(item)
+
     try:
         pool = idle.pop()
     except IndexError:
         pool = ThreadPoolExecutor(threads, "jaxvlmc")
     try:
         for item in items:
-            queued.append(pool.submit(fn, item))
+            queued.append(pool.submit(call, item))
             if len(queued) > 2 * threads:
                 yield queued.popleft().result()
         while queued:

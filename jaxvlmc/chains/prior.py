@@ -17,6 +17,7 @@ from jaxvlmc.base.checks import (
     check_table,
     is_traced,
 )
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.base.flags import running_count
 from jaxvlmc.base.keys import threefry
 from jaxvlmc.base.scan import repeat
@@ -130,7 +131,7 @@ def _draw_splits(seed: jax.Array, split: Any, m: int, depth: int, capacity: int)
 
 
 def _at_once(size: int, few: int) -> int:
-    return min(size, few) if jax.default_backend() == "cpu" else size
+    return min(size, few) if on_cpu() else size
 
 
 def _draw_laws(seed: jax.Array, concentration: Any, tree: ArrayTree, valid: Any) -> jax.Array:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.devices import on_cpu
 
 FEW_NODES = 64
 """A level of up to this size takes longer to compile than to compute."""
@@ -29,7 +30,7 @@ def column_gains(table: jax.Array, parents: jax.Array) -> jax.Array:
     table, parents = table.astype(float), parents.astype(float)
     above = add_rows(parents)
     fraction = add_rows(table) / jnp.where(above > 0, above, 1)
-    if jax.default_backend() != "cpu" or fraction.size <= 2 * FEW_NODES:
+    if not on_cpu() or fraction.size <= 2 * FEW_NODES:
         return gain_terms(table, parents * fraction, jnp).sum(axis=0)  # pyright: ignore[reportReturnType]
 
     def add(symbol: jax.Array, total: jax.Array) -> jax.Array:

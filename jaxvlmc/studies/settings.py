@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxvlmc.base.devices import platform
 from jaxvlmc.base.keys import THREEFRY, generator
 from jaxvlmc.chains.blocks import SAMPLER_VERSION
 from jaxvlmc.chains.source import AbstractSource
@@ -45,7 +46,7 @@ def randomness(key: jax.Array) -> dict[str, Any]:
         "key": jax.random.key_data(key).tolist(),
         **({} if name == THREEFRY else {"generator": name}),
         "sampler": SAMPLER_VERSION,
-        "backend": jax.default_backend(),
+        "backend": platform(),
         "float_bits": 64 if jax.config.read("jax_enable_x64") else 32,
     }
 

@@ -3,8 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-import jax
-
+from jaxvlmc.base.devices import local_devices, on_cpu
 from jaxvlmc.base.replicate import Batching, chunk_memory
 from jaxvlmc.base.threads import num_threads
 from jaxvlmc.chains.segments import LANES, count_segments
@@ -79,10 +78,9 @@ class Sizes:
         return Batching(width, room, min(max(calls, 1), room), takes_batch=True)
 
     def _preferred_width(self, length: int, replicates: int, searches: bool) -> int:
-        on_cpu = jax.default_backend() == "cpu"
-        share = -(-replicates // ((num_threads() if on_cpu else 1) * jax.local_device_count()))
+        share = -(-replicates // ((num_threads() if on_cpu() else 1) * len(local_devices())))
         enough = 2 ** (share - 1).bit_length()
-        if not on_cpu:
+        if not on_cpu():
             segments = count_segments(-(-length // self.plan.block_size), _ACCELERATOR_WIDTH)
             return min(max(enough, 64), LANES // segments)
         if searches:
@@ -92,7 +90,7 @@ class Sizes:
         return min(enough, width) if width * (length + 8 * self.cells) > _SPARE_WORK else width
 
     def _bytes(self) -> int:
-        alone = self.in_turn and jax.default_backend() == "cpu"
+        alone = self.in_turn and on_cpu()
         return self.plan.bytes + self.cells * (1 if any(self.slots) and alone else _BYTES_PER_CELL)
 
 

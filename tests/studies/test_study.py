@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import jaxvlmc as jv
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.machines.machine import draw_index
 from jaxvlmc.studies.truths import label_sources
 from tests.examples import COMB3, TERNARY, random_chain
@@ -60,6 +61,7 @@ def test_the_most_frequent_trees(sweep):
     assert [times for _, times in top] == sorted((times for _, times in top), reverse=True)
 
 
+@pytest.mark.skipif(not on_cpu(), reason="an accelerator's lanes follow the size of the study")
 def test_other_levels_lengths_replicates_and_trees_compile_nothing(sweep):
     rules, compiled = RULES | {"low": jv.Threshold(0.11)}, []
     others = [

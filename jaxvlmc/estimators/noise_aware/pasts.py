@@ -13,6 +13,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float
 
+from jaxvlmc.base.devices import on_cpu
+
 _SMALL_MATRIX = 64  # over so few pasts, it is no dearer than steps
 _MAX_STEPS = 128
 _MAX_DOUBLINGS = 40
@@ -28,7 +30,7 @@ def advance(law: Law, kernel: Kernel) -> Law:
 
 def stationary(kernel: Kernel, by_matrix: Callable[[Kernel], Law]) -> Law:
     """On a CPU, by steps if they settle. Otherwise `by_doubling` or `by_factoring`."""
-    if len(kernel) <= _SMALL_MATRIX or jax.default_backend() != "cpu":
+    if len(kernel) <= _SMALL_MATRIX or not on_cpu():
         return by_matrix(kernel)
     fixed, tolerance = lax.stop_gradient(kernel), float(jnp.finfo(kernel.dtype).eps) ** 0.75
 

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from jaxvlmc.base.checks import as_size, check_key
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import chunk_memory, run_chunks, split_evenly
 from jaxvlmc.chains.vlmc import VLMC
@@ -206,7 +207,7 @@ def _null_statistics(
     trial: Any, resamples: int, size: int, key: jax.Array, progress: bool | None
 ) -> np.ndarray:
     """The `log_tail` of each resample. `size` is the number of array entries that one needs."""
-    preferred = 64 if jax.default_backend() == "cpu" else 4096
+    preferred = 64 if on_cpu() else 4096
     width, parts = max(1, min(preferred, chunk_memory() // (_BYTES_PER_ENTRY * size))), []
     with progress_bar("Resamples", resamples, progress) as advance:
         for span, part in run_chunks(trial, split_evenly(range(resamples), width), key, width):
