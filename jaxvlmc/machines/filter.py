@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 
 from jaxvlmc.base import logs
 from jaxvlmc.base.checks import AnyArray, as_size, check_table, is_traced
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.base.module import Module
 from jaxvlmc.data.symbols import BREAK, as_symbols
 from jaxvlmc.machines.arithmetic import LOGARITHMS, Arithmetic, in_safe_arithmetic
@@ -19,6 +20,8 @@ from jaxvlmc.machines.machine import Machine
 from jaxvlmc.machines.observations import Observations
 from jaxvlmc.machines.recursions import Evidence, advance, forward, scaled_rows
 from jaxvlmc.machines.regressions import Regressions
+
+_FEW_SYMBOLS = 257
 
 
 class Filter(Module):
@@ -145,7 +148,7 @@ class Filter(Module):
                 return numbers.from_log(jnp.where(allowed, 0.0, -np.inf)), jnp.zeros(len(z))
             rows, tops = scaled_rows(numbers, jnp.pad(table.T, ((1, 0), (0, 0))))
             codes = jnp.maximum(z + 1, 0)
-            return rows.take(codes, axis=0, mode="clip"), tops.take(codes, mode="clip")
+            return _rows_at(rows, codes), tops.take(codes, mode="clip")
 
         def mix(numbers: Arithmetic, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
             mixed = rows if table is None else logs.total(table, rows[:, None], axis=2)
@@ -198,6 +201,14 @@ def _after(numbers: Arithmetic, filter: Filter, seen: Observations, last: Any) -
     seen = jax.tree.map(lambda leaf: jnp.roll(leaf, seen.length - 1 - last), seen)
     belief = forward(numbers, filter.machine, filter.machine.log_initial, filter.evidence(seen))[2]
     return jnp.where((seen.values < filter.num_symbols).all(), belief, np.nan)
+
+
+def _rows_at(table: jax.Array, codes: jax.Array) -> jax.Array:
+    """A look-up's gradient adds its terms one by one. Across many lanes, that would lose digits."""
+    if on_cpu() or len(table) > _FEW_SYMBOLS:
+        return table.take(codes, axis=0, mode="clip")
+    chosen = jnp.minimum(codes, len(table) - 1)[:, None] == np.arange(len(table))
+    return jnp.where(chosen[:, :, None], table, 0).sum(axis=1)
 
 
 def _einsum(formula: str, *operands: AnyArray) -> AnyArray:

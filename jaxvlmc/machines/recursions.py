@@ -2,7 +2,7 @@
 
 Time is cut into stretches, so that a gradient stores one vector for each. On an accelerator it is
 first cut into lanes. All lanes at once find their transfer matrix, from the state at their start
-to that at their end, and then the matrices are joined: about 2 sqrt(length) steps in all.
+to that at their end, and then the matrices are joined.
 """
 
 import functools
@@ -19,12 +19,15 @@ from jaxtyping import Bool, Float
 from jaxvlmc.base import logs
 from jaxvlmc.base.branch import branch
 from jaxvlmc.base.checks import AnyArray
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.base.scan import scan
 from jaxvlmc.machines.arithmetic import Arithmetic
 from jaxvlmc.machines.machine import Machine
+from jaxvlmc.machines.transfers import beliefs_at_starts, carry_back, identity, rescale
 
-_MAX_LANE_CELLS = 2**23  # lanes times states squared
-_FEWEST_LANES = 64
+_FULL_DEVICE, _MAX_LANE_CELLS = 2**20, 2**23  # lanes times states squared
+_CELLS_PER_POSITION = 8  # so few cost little memory, even in a large batch
+_SHORTEST_LANE, _FEWEST_LANES, _FEWEST_LARGE_LANES = 32, 4, 64
 _STRETCH = 64
 _MAX_STACKED = 256  # with more states, the beliefs of a stretch are not kept
 
@@ -61,9 +64,14 @@ def scaled_rows(numbers: Arithmetic, rows: jax.Array) -> tuple[jax.Array, jax.Ar
 
 
 def count_lanes(length: int, states: int) -> int:
-    """One on a CPU, where a transfer matrix would only multiply the work by its size."""
-    lanes = min(math.isqrt(length), _MAX_LANE_CELLS // states**2)
-    return 1 if jax.default_backend() == "cpu" or lanes < _FEWEST_LANES else lanes
+    """One on a CPU, where a transfer matrix would only multiply the work by its size.
+
+    Small matrices are many enough to fill a device. Large ones are about sqrt(length).
+    """
+    small = min(_CELLS_PER_POSITION * length, _FULL_DEVICE) // states**2
+    large = min(math.isqrt(length), _MAX_LANE_CELLS // states**2)
+    lanes = max(min(small, length // _SHORTEST_LANE), large * (large >= _FEWEST_LARGE_LANES))
+    return 1 if on_cpu() or lanes < _FEWEST_LANES else lanes
 
 
 def backward(
@@ -81,25 +89,19 @@ def backward(
     and leaves errors of about 1e-6 in entries that should be 0. `key` drives random choices.
     """
     states, length = machine.num_states, len(evidence.breaks)
-    lanes, noise, join_noise = count_lanes(length, states), None, None
+    lanes, noise = count_lanes(length, states), None
     if key is not None:
-        shapes = (length, machine.num_symbols), (lanes, states)
-        draw = functools.partial(jax.random.gumbel, mode="high")
-        noise, join_noise = map(draw, jax.random.split(key), shapes)
+        within, key = jax.random.split(key)
+        noise = jax.random.gumbel(within, (length, machine.num_symbols), mode="high")
     times = _arrange(evidence, lanes, noise)
     sweep = functools.partial(_sweep_back, numbers, machine, evidence, anchor)
     future = numbers.from_log(jnp.zeros(states, start.dtype))
     if lanes == 1:
         future, scale = sweep(future, jax.tree.map(lambda leaf: leaf[0], times))
     else:
-
-        def join(future: jax.Array, lane: Any) -> tuple[jax.Array, jax.Array]:
-            future = numbers.total(lane[0], future, axis=1, noise=lane[1])
-            return _rescale(numbers, future, anchor)
-
-        transfers, scales = jax.vmap(sweep, (None, 0))(_identity(numbers, start), times)
-        future, joins = lax.scan(join, future, (transfers, join_noise), reverse=True)
-        scale = scales.sum() + numbers.to_log(joins).sum()
+        transfers, scales = jax.vmap(sweep, (None, 0))(identity(numbers, start), times)
+        future, scale = carry_back(numbers, transfers, future, anchor, key)
+        scale += scales.sum()
     return scale + numbers.to_log(numbers.total(numbers.from_log(start), future))
 
 
@@ -117,17 +119,13 @@ def forward(
     def in_turn() -> tuple[jax.Array, ...]:
         return run(belief[None], _arrange(evidence, 1))
 
-    def join(belief: jax.Array, transfer: jax.Array) -> tuple[jax.Array, jax.Array]:
-        after = numbers.total(belief[:, None], transfer, axis=0)
-        return numbers.divide(after, numbers.total(after)), belief
-
     if (lanes := count_lanes(length, machine.num_states)) == 1:
         laws, terms, end = in_turn()
     else:
         times = _arrange(evidence, lanes)
         back = functools.partial(_sweep_back, numbers, machine, evidence, False)
-        transfers, _ = jax.vmap(back, (None, 0))(_identity(numbers, start), times)
-        starts = lax.scan(join, belief, transfers)[1]
+        transfers, _ = jax.vmap(back, (None, 0))(identity(numbers, start), times)
+        starts = beliefs_at_starts(numbers, transfers, belief)
         # After an impossible row the belief starts afresh, which no transfer matrix expresses.
         lost = numbers.to_log(starts.max(axis=1)).min() == -np.inf
         laws, terms, end = branch(lost, in_turn, lambda: run(starts, times))
@@ -162,11 +160,6 @@ def _arrange(evidence: Evidence, lanes: int, noise: jax.Array | None = None) -> 
     return _Times(data, cut(evidence.breaks, True), *others)
 
 
-def _rescale(numbers: Arithmetic, values: jax.Array, anchor: bool) -> tuple[jax.Array, jax.Array]:
-    scale = numbers.total(values) if anchor else lax.stop_gradient(values.max())
-    return numbers.divide(values, scale), scale
-
-
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _anchor(numbers: Arithmetic, future: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Take out a factor of exactly 1, whose derivative makes the gradient sum to 1 again."""
@@ -184,10 +177,6 @@ def _anchor_jvp(numbers: Arithmetic, primals: Any, tangents: Any) -> Any:
         (change, drift),
     )[1]
     return (future, zero), (slopes, drift)
-
-
-def _identity(numbers: Arithmetic, like: AnyArray) -> jax.Array:
-    return numbers.from_log(jnp.log(jnp.eye(len(like), dtype=like.dtype)))
 
 
 def _sweep_back(
@@ -210,7 +199,7 @@ def _sweep_back(
         later = future.at[next_state].get(mode="promise_in_bounds", wrap_negative_indices=False)
         earlier = jnp.where(is_break, future, numbers.total(later, row, moves, axis=0, noise=noise))
         earlier = jnp.where(restart, numbers.total(initial, earlier, axis=0), earlier)
-        return _rescale(numbers, earlier, False)
+        return rescale(numbers, earlier, False)
 
     def stretch(future: jax.Array, times: _Times) -> tuple[jax.Array, jax.Array]:
         rows, tops = evidence.read(numbers, times.data)

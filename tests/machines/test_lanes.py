@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxvlmc as jv
-from jaxvlmc.machines import arithmetic, inference, recursions
+from jaxvlmc.machines import arithmetic, inference, recursions, transfers
 from tests.examples import COMB3, NO_11, symbols
 from tests.oracles import chains
 from tests.oracles import inference as oracle
@@ -46,8 +46,11 @@ def inferences(chain, noise):
     }
 
 
-@pytest.mark.parametrize(("m", "height"), [(2, 6), pytest.param(4, 3, marks=pytest.mark.slow)])
-def test_a_million_symbols_take_at_most_10000_steps(m, height):
+@pytest.mark.parametrize(
+    ("m", "height", "most"),
+    [(2, 2, 400), (2, 6, 10_000), pytest.param(4, 3, 10_000, marks=pytest.mark.slow)],
+)
+def test_a_million_symbols_take_few_steps(m, height, most):
     tree = jv.ContextTree(chains.all_words(m, height))
     chain = jv.VLMC.from_logits(tree, np.random.default_rng(0).normal(size=(len(tree), m)))
     z, calls = jax.ShapeDtypeStruct((10**6,), jnp.int32), inferences(chain, lambda e: jv.Flip(e, m))
@@ -58,8 +61,9 @@ def test_a_million_symbols_take_at_most_10000_steps(m, height):
     )(jnp.zeros((len(tree), m)))
     with as_on_a_gpu():
         for name, call in calls.items():
-            assert 1000 < steps(jax.make_jaxpr(call)(z).jaxpr) <= 10_000, name
-    assert steps(jax.make_jaxpr(lambda z: calls["likelihood"](z))(z).jaxpr) >= 10**6
+            assert 100 < steps(jax.make_jaxpr(call)(z).jaxpr) <= most, name
+        with jax.default_device("cpu"):
+            assert steps(jax.make_jaxpr(lambda z: calls["likelihood"](z))(z).jaxpr) >= 10**6
 
 
 @pytest.mark.slow
@@ -67,6 +71,7 @@ def test_a_million_symbols_take_at_most_10000_steps(m, height):
     ("chain", "length"),
     [
         (NO_11, 5000),
+        (COMB3, 200),
         (COMB3, 10**6),
     ],
 )
@@ -75,7 +80,8 @@ def test_lanes_agree_with_steps_in_turn(chain, length):
     z, rng = np.array(source.sample(length, key=KEY)), np.random.default_rng(0)
     z[rng.random(length) < 0.1], z[rng.random(length) < 0.02] = jv.MISSING, jv.BREAK
     calls = inferences(chain, jv.Flip) | {"prediction": source.predict_proba}
-    in_turn = {name: call(z) for name, call in calls.items()}
+    with jax.default_device("cpu"):
+        in_turn = {name: call(z) for name, call in calls.items()}
     with as_on_a_gpu():
         in_lanes = {name: call(z) for name, call in calls.items()}
     assert in_lanes["likelihood"] == pytest.approx(float(in_turn["likelihood"]), rel=1e-6)
@@ -97,14 +103,15 @@ def test_lanes_agree_with_steps_in_turn(chain, length):
 
 
 @pytest.mark.slow
-def test_lanes_predict_after_an_impossible_symbol_and_draw_from_the_posterior():
+@pytest.mark.parametrize("run", [2, 32])
+def test_lanes_predict_after_an_impossible_symbol_and_draw_from_the_posterior(run):
     source, z = jv.Contaminated(NO_11, jv.ZeroInflation(0.2)), symbols("0100110?01001010")
     laws, noisy, short = (
         source.predict_proba(z),
         jv.Contaminated(COMB3, jv.Flip(0.3)),
         symbols("0?110"),
     )
-    with replaced(recursions, "count_lanes", lambda length, states: 4):
+    with replaced(recursions, "count_lanes", lambda *_: 5), replaced(transfers, "_RUN", run):
         np.testing.assert_allclose(source.predict_proba(z), laws, atol=1e-6)
         assert source.log_prob(z) == -np.inf
         draws = jax.vmap(lambda key: noisy.sample_hidden(short, key=key))(
