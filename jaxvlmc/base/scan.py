@@ -8,9 +8,12 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxvlmc.base.branch import in_any
+from jaxvlmc.base.devices import on_cpu
 
 STRETCH = 64
 """Steps in an inner scan: enough for outputs of four bytes to fill 256."""
+
+_UNROLLED = 32
 
 
 def scan(
@@ -63,8 +66,8 @@ def repeat(
         return carry
     if not times:
         return carry
-    if needed is None or jax.default_backend() != "cpu":
-        return lax.fori_loop(0, times, step, carry)
+    if needed is None or not on_cpu():
+        return lax.fori_loop(0, times, step, carry, unroll=1 if needed is None else _UNROLLED)
     return lax.while_loop(
         lambda state: (state[0] < times) & in_any(needed(state[1])),
         lambda state: (state[0] + 1, step(*state)),

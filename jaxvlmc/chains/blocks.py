@@ -3,7 +3,7 @@
 import abc
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -37,6 +37,7 @@ SAMPLER_VERSION = 3
 
 _MAX_BLOCK_BITS = 8
 _MAX_BLOCKS_AT_ONCE = 2**14
+_UNROLLED_LOOK_UPS = 16
 
 
 def symbol_bits(num_symbols: int) -> int:
@@ -89,12 +90,19 @@ class AbstractSampler(eqx.Module):
     @property
     def valid(self) -> Any:
         """Whether all its parts were built from laws. Under a trace, nothing else can tell."""
-
-        def is_part(part: Any) -> bool:
-            return part is not self and isinstance(part, AliasTable | AbstractSampler)
-
-        parts = filter(is_part, jax.tree.leaves(self, is_leaf=is_part))
+        parts = self._parts(AliasTable | AbstractSampler)
         return functools.reduce(operator.and_, (part.valid for part in parts), True)
+
+    @property
+    def unroll(self) -> int:
+        """The steps that an accelerator fuses. Only look-ups in tables compile quickly enough."""
+        return min((part.unroll for part in self._parts(AbstractSampler)), default=1)
+
+    def _parts(self, kind: Any) -> Iterator[Any]:
+        def is_part(part: Any) -> bool:
+            return part is not self and isinstance(part, kind)
+
+        return filter(is_part, jax.tree.leaves(self, is_leaf=is_part))
 
     @abc.abstractmethod
     def init(self, key: jax.Array) -> Any:
@@ -139,6 +147,10 @@ class MachineSampler(AbstractSampler):
     @property
     def leaves_a_draw(self) -> bool:
         return self.table.buckets <= FEW_BUCKETS
+
+    @property
+    def unroll(self) -> int:
+        return _UNROLLED_LOOK_UPS
 
     def init(self, key: jax.Array) -> UInt32[jax.Array, ""]:
         """The state whose exponential clock rings first. Added states change no other's clock."""
@@ -229,7 +241,7 @@ def draw_blocks(
 
     # Hashed outside the scan: fused with a table look-up, the hash would not be vectorised.
     words = block_words(seed, numbers, sampler.num_draws)
-    return scan_side_by_side(step, state, words, segments)
+    return scan_side_by_side(step, state, words, segments, sampler.unroll)
 
 
 def draw_sample(sampler: AbstractSampler, length: int, key: jax.Array) -> Int[jax.Array, " length"]:

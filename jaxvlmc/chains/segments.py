@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxvlmc.base.branch import in_any
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.base.scan import scan
 
 SEGMENT_STEPS = 128
@@ -18,26 +19,28 @@ LANES = 2**18
 _FEWEST_SEGMENTS = 4
 _WARM_UP = 48  # steps after which runs that share their random words have usually met
 
+Step = Callable[[Any, Any], tuple[Any, jax.Array]]
+
 
 def count_segments(steps: int, replicates: int) -> int:
     """How many segments to run at once: one on a CPU, or else a power of two."""
     segments = min(LANES // replicates, steps // SEGMENT_STEPS)
-    if jax.default_backend() == "cpu" or segments < _FEWEST_SEGMENTS:
+    if on_cpu() or segments < _FEWEST_SEGMENTS:
         return 1
     return 2 ** (segments.bit_length() - 1)
 
 
 def scan_side_by_side(
-    step: Callable[[Any, Any], tuple[Any, jax.Array]], state: Any, xs: Any, segments: int
+    step: Step, state: Any, xs: Any, segments: int, unroll: int
 ) -> tuple[Any, jax.Array]:
     """The result of `lax.scan`, in this many segments. They must divide its length."""
     if segments == 1:
-        return scan(step, state, xs)
-    return scan_in_segments(step, state, xs, segments)[:2]
+        return scan(step, state, xs) if on_cpu() else lax.scan(step, state, xs, unroll=unroll)
+    return scan_in_segments(step, state, xs, segments, unroll)[:2]
 
 
 def scan_in_segments(
-    step: Callable[[Any, Any], tuple[Any, jax.Array]], state: Any, xs: Any, segments: int
+    step: Step, state: Any, xs: Any, segments: int, unroll: int = 1
 ) -> tuple[Any, jax.Array, jax.Array]:
     """The result of `lax.scan(step, state, xs)`, and the number of passes that it took.
 
@@ -47,7 +50,7 @@ def scan_in_segments(
     """
     xs = jax.tree.map(lambda x: x.reshape(segments, -1, *x.shape[1:]), xs)
     state = jax.tree.map(jnp.asarray, state)
-    run = jax.vmap(functools.partial(lax.scan, step))
+    run = jax.vmap(functools.partial(lax.scan, step, unroll=unroll))
 
     def handed_on(ends: Any) -> Any:
         return jax.tree.map(lambda s, end: jnp.concatenate([s[None], end[:-1]]), state, ends)

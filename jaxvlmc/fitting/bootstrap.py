@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxvlmc.base.checks import AnyArray, as_size, check_key
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.base.replicate import MAX_REPLICATES, run_chunks, split_evenly
 from jaxvlmc.base.spans import positions_in
@@ -61,11 +62,11 @@ class Resampler(eqx.Module):
         padding = (0, -size % segments)
         words = block_words(seed, jnp.arange(size + padding[1], dtype=jnp.uint32), 1)
         items = (words, jnp.pad(self.x, padding), jnp.pad(jnp.asarray(self.given), padding))
-        return scan_side_by_side(step, state, items, segments)[1][:size]
+        return scan_side_by_side(step, state, items, segments, self.sampler.unroll)[1][:size]
 
 
 def _replicates_at_once(length: int) -> int:
-    symbols = _SYMBOLS_PER_CHUNK if jax.default_backend() == "cpu" else LANES * SEGMENT_STEPS
+    symbols = _SYMBOLS_PER_CHUNK if on_cpu() else LANES * SEGMENT_STEPS
     return max(1, symbols // length)
 
 
