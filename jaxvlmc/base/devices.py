@@ -1,6 +1,7 @@
 """Where compiled code runs. Loops take one form on a CPU, and another on an accelerator."""
 
 import contextlib
+from collections.abc import Generator
 from typing import Any
 
 import jax
@@ -21,7 +22,9 @@ def local_devices() -> tuple[Any, ...]:
     return tuple(jax.local_devices(backend=jax.default_device.value and platform()))
 
 
-def using_cpu() -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def using_cpu() -> Generator[None]:
     """For work made of many small steps, unless `JAX_PLATFORMS` leaves the CPU out."""
-    allowed = "cpu" in (jax.config.values["jax_platforms"] or "cpu")
-    return jax.default_device("cpu") if allowed and not on_cpu() else contextlib.nullcontext()
+    move = not on_cpu() and "cpu" in (jax.config.values["jax_platforms"] or "cpu")
+    with jax.default_device("cpu") if move else contextlib.nullcontext():
+        yield

@@ -12,6 +12,7 @@ from jaxtyping import Bool, Complex64, Float, UInt32
 
 from jaxvlmc.base.branch import compiled_if_traced
 from jaxvlmc.base.checks import AnyArray, is_traced
+from jaxvlmc.base.devices import on_cpu, using_cpu
 from jaxvlmc.base.scan import scan
 from jaxvlmc.chains.streams import Draw
 from jaxvlmc.machines.machine import usual_size
@@ -53,7 +54,11 @@ class AliasTable(eqx.Module):
             rows = np.minimum(np.arange(usual_rows(*probs.shape)), len(probs) - 1)
             masses = [each[rows] for each in masses]
         packed = max(bound, masses[0].size) <= 2**_PACKED_BITS
-        return cls(_fill_rows(packed, *masses), valid, probs.shape[1])
+        with using_cpu():  # a bucket is filled at each step
+            entries = _fill_rows(packed, *masses)
+        if not on_cpu() and not is_traced(entries):
+            entries = jax.device_put(np.asarray(entries))
+        return cls(entries, valid, probs.shape[1])
 
     @property
     def num_laws(self) -> int:

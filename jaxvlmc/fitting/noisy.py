@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxvlmc.base.devices import using_cpu
 from jaxvlmc.base.status import Status
 from jaxvlmc.chains.vlmc import VLMC
 from jaxvlmc.counting.dense import Counts
@@ -75,7 +76,7 @@ def fit_noisy(
         hidden = VLMC(tree, best.kernel[nodes.past_ending_in(tree.words)])
         return hidden, Contaminated(hidden, estimator.noise(float(best.eps), alphabet))
 
-    with jax.enable_x64(True):
+    with using_cpu(), jax.enable_x64(True):  # an accelerator would wait for the host at each step
         found, best, errors = _select_with_room(rule, counts, family)
         hidden, source = behind_noise(found, best)
         usual = max(min(depth, _USUAL_HIDDEN_DEPTH), hidden.tree.height)

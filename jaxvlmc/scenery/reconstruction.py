@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxvlmc.base.checks import as_scalar, as_size, is_traced
+from jaxvlmc.base.devices import using_cpu
 from jaxvlmc.base.progress import progress_bar
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.symbols import as_symbols
@@ -103,9 +104,9 @@ def reconstruct(
     """Recover the scenery that a walk visited from the colours that it read.
 
     This searches for the most probable scenery when colours are independent, and gives typical
-    sites under the posterior where the walk seldom went. It steers compiled kernels from the host,
-    so it cannot run under `jit` or `vmap`. A result that is not `trusted` comes with an
-    `UntrustedReconstruction` warning.
+    sites under the posterior where the walk seldom went. It steers small compiled kernels from
+    the host, so it runs on the CPU, and not under `jit` or `vmap`. A result that is not `trusted`
+    comes with an `UntrustedReconstruction` warning.
 
     Args:
         record: One walk's colours 0, 1, ..., with a negative entry for each lost reading. For
@@ -129,7 +130,7 @@ def reconstruct(
     else:
         law, pmf, misread = None, host_pmf(_checked_steps(steps))[steps.reach :], misread or 0.0
     seed, scale = as_size("seed", seed), sum(map(len, records)) / 1e5
-    with progress_bar("Reconstructing", 1, progress) as advance:
+    with using_cpu(), progress_bar("Reconstructing", 1, progress) as advance:
         budget = Budget(_WORK * max(scale, 1) ** 0.75, _saturating(advance, 2e9 * scale**0.7))
         readings = prepare(records, num_colours, pmf, misread, seed, budget)
         readings, piece, law = assemble(readings, law)
