@@ -37,7 +37,7 @@ SAMPLER_VERSION = 3
 
 _MAX_BLOCK_BITS = 8
 _MAX_BLOCKS_AT_ONCE = 2**14
-_UNROLLED_LOOK_UPS = 16
+_UNROLLED_LOOK_UPS = 8  # 16 would save few more kernels, and could double the time to compile
 
 
 def symbol_bits(num_symbols: int) -> int:

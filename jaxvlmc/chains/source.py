@@ -29,8 +29,8 @@ class AbstractSource(Module):
     marks the rows that end a record. A `past` is made of this source's own symbols.
 
     Noise and likelihoods take the whole filter. Outside a trace, a chain without noise filters only
-    from each hole until its state is known again. On an accelerator, positions run in parallel
-    lanes, for machines of up to 362 states: from 128 positions if they are small, or else 4,096.
+    from each hole until its state is known again. On an accelerator, machines of up to 362 states
+    run in parallel lanes: from 4,096 positions, or from as few as 128 for the smallest.
     """
 
     @property

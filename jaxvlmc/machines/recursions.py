@@ -26,7 +26,6 @@ from jaxvlmc.machines.machine import Machine
 from jaxvlmc.machines.transfers import beliefs_at_starts, carry_back, identity, rescale
 
 _FULL_DEVICE, _MAX_LANE_CELLS = 2**20, 2**23  # lanes times states squared
-_CELLS_PER_POSITION = 8  # so few cost little memory, even in a large batch
 _SHORTEST_LANE, _FEWEST_LANES, _FEWEST_LARGE_LANES = 32, 4, 64
 _STRETCH = 64
 _MAX_STACKED = 256  # with more states, the beliefs of a stretch are not kept
@@ -66,9 +65,10 @@ def scaled_rows(numbers: Arithmetic, rows: jax.Array) -> tuple[jax.Array, jax.Ar
 def count_lanes(length: int, states: int) -> int:
     """One on a CPU, where a transfer matrix would only multiply the work by its size.
 
-    Small matrices are many enough to fill a device. Large ones are about sqrt(length).
+    Small matrices are enough to fill a device, but have at most a cell for each position, so that
+    a batch fits in memory. Large ones are about sqrt(length) in number.
     """
-    small = min(_CELLS_PER_POSITION * length, _FULL_DEVICE) // states**2
+    small = min(length, _FULL_DEVICE) // states**2
     large = min(math.isqrt(length), _MAX_LANE_CELLS // states**2)
     lanes = max(min(small, length // _SHORTEST_LANE), large * (large >= _FEWEST_LARGE_LANES))
     return 1 if on_cpu() or lanes < _FEWEST_LANES else lanes
