@@ -1,17 +1,21 @@
-"""The loops of a study as XLA compiles it for a GPU, and the kernels in each step. No GPU is used.
+"""The kernels that XLA would launch on a GPU for a study and for inference. No GPU is used.
 
-It needs `jax[cuda12]` 0.11.1 and a text file with XLA's description of the device. The result is a
-count of launches, and says nothing of how long they take.
+It needs JAX 0.11 with its CUDA plugin, and a text file with XLA's description of the device. The
+result is a count of launches, and says nothing of how long they take.
 """
 
 import argparse
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1"}
 
 import jax
+import numpy as np
+from bench_inference import full_chain
+from device_cases import flipped
 from jax.experimental import topologies
 from study_cases import BINARY
 
@@ -20,18 +24,18 @@ from jaxvlmc.studies import sizes
 from jaxvlmc.studies.trial import Trial
 
 FREE = {"parameter", "get-tuple-element", "tuple", "bitcast", "constant", "opt-barrier"}
+FREE |= {"fusion-done"}  # the end of a kernel that was counted at its start
 LENGTH = 10**5
 
 
-def compiled_text(trial: Trial, description: str) -> str:
+def compiled_text(description: str, fn: Callable[..., object], *arguments: object) -> str:
     options = {"platform": "cuda", "target_config": description, "topology": "1x1x1"}
     place = jax.sharding.SingleDeviceSharding(*topologies.get_topology_desc(**options).devices)
-    arguments = (trial, jax.random.split(jax.random.key(0), trial.sizes.width))
     shapes = jax.tree.map(
         lambda leaf: jax.ShapeDtypeStruct(leaf.shape, jax.typeof(leaf).dtype, sharding=place),
         arguments,
     )
-    return jax.jit(lambda trial, keys: trial(keys)).lower(*shapes).compile().as_text()
+    return jax.jit(lambda *arguments: fn(*arguments)).lower(*shapes).compile().as_text()
 
 
 def launches(text: str, unknown: list[int]) -> int:
@@ -56,6 +60,35 @@ def launches(text: str, unknown: list[int]) -> int:
     return visit(next(name for entry, name, _ in found if entry), unknown)
 
 
+def studies(description: str, passes: int) -> None:
+    source = jv.Contaminated(BINARY, jv.ZeroInflation(0.05))
+    for replicates in (4096, 4097, 10**5):
+        trial = Trial.prepare(source, [jv.BIC()], [LENGTH], 6, None, replicates, {})
+        plan, width = trial.sizes.plan, trial.sizes.width
+        tiles, calls = -(-LENGTH // (plan.tile * plan.block_size)), -(-replicates // width)
+        keys = jax.random.split(jax.random.key(0), width)
+        text = compiled_text(description, lambda trial, keys: trial(keys), trial, keys)
+        total = calls * launches(text, [tiles, passes])
+        print(
+            f"{replicates:,} samples of {LENGTH:,}: {width * plan.segments:,} lanes, {total:,} "
+            f"kernels, {total / replicates / LENGTH * 1e6:.1f} for each million symbols"
+        )
+
+
+def inference(description: str, chain: jv.VLMC) -> None:
+    z, slope = (
+        np.zeros(10**6, np.int32),
+        jax.grad(lambda z, eps: flipped(chain, eps).log_prob(z), 1),
+    )
+    jobs = {
+        "log_prob": (flipped(chain).log_prob, z),
+        "its gradient": (slope, z, np.float32(0.1)),
+        "denoise": (flipped(chain).denoise, z),
+    }
+    counts = (f"{k} {launches(compiled_text(description, *job), []):,}" for k, job in jobs.items())
+    print(f"{len(z):,} symbols, {chain.machine().num_states} states: {', '.join(counts)}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("description", type=Path)
@@ -63,14 +96,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     jax.devices()
     jax.default_backend, sizes.chunk_memory = lambda: "gpu", lambda: 15 * 2**30
-    source = jv.Contaminated(BINARY, jv.ZeroInflation(0.05))
-    for replicates in (4096, 4097, 10**5):
-        trial = Trial.prepare(source, [jv.BIC()], [LENGTH], 6, None, replicates, {})
-        plan, width = trial.sizes.plan, trial.sizes.width
-        tiles, calls = -(-LENGTH // (plan.tile * plan.block_size)), -(-replicates // width)
-        text = compiled_text(trial, options.description.read_text())
-        total = calls * launches(text, [tiles, options.passes])
-        print(
-            f"{replicates:,} samples of {LENGTH:,}: {width * plan.segments:,} lanes, {total:,} "
-            f"kernels, {total / replicates / LENGTH * 1e6:.1f} for each million symbols"
-        )
+    studies(options.description.read_text(), options.passes)
+    for chain in (BINARY, full_chain(4, 2), full_chain(4, 3)):
+        inference(options.description.read_text(), chain)
