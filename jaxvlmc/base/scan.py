@@ -57,7 +57,7 @@ def repeat(
     """`carry = step(i, carry)` for i below `times`.
 
     Steps after `needed(carry)` turns false must change nothing, so that they may be skipped. An
-    accelerator takes them all, since it would wait for the host at each test.
+    accelerator takes them all, fused, since it would wait for the host at each test.
     """
     if xp is not jnp:
         for i in range(times):

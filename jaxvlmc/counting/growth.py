@@ -18,6 +18,7 @@ from jaxtyping import Int
 
 from jaxvlmc.base.branch import in_any
 from jaxvlmc.base.checks import MAX_TABLE_ENTRIES, AnyArray, check_table
+from jaxvlmc.base.devices import on_cpu
 from jaxvlmc.base.flags import first_true, running_count
 from jaxvlmc.counting.gains import add_rows, column_gains
 from jaxvlmc.counting.levels import Frontier
@@ -146,9 +147,8 @@ def grow_tables(
         def skip(nodes: jax.Array) -> tuple[Any, ...]:
             return jnp.zeros_like(above), nodes, slots, jnp.zeros(size)
 
-        on_cpu = jax.default_backend() == "cpu"  # an accelerator would wait for the host to choose
-        alive = in_any(slots.owner[0] >= 0)
-        *below, gains = lax.cond(alive, count, skip, nodes) if on_cpu else count(nodes)
+        alive = in_any(slots.owner[0] >= 0)  # an accelerator would wait for the host to choose
+        *below, gains = lax.cond(alive, count, skip, nodes) if on_cpu() else count(nodes)
         return tuple(below), (below[0], slots, gains)
 
     above = _widened(tables[-1], size, 0)
@@ -170,11 +170,11 @@ class _Passes(NamedTuple):
 
     @classmethod
     def of(cls, sample: Sample) -> "_Passes":
-        size, on_cpu = len(sample.x), jax.default_backend() == "cpu"
-        tile = min(size, _TILE) if on_cpu else size
+        size = len(sample.x)
+        tile = min(size, _TILE) if on_cpu() else size
         x = jnp.pad(sample.x, (sample.max_depth, -size % tile), constant_values=BREAK)
         weights = None if sample.weights is None else jnp.pad(sample.weights, (0, -size % tile))
-        end = sample.span[1] if on_cpu and sample.span is not None else size
+        end = sample.span[1] if on_cpu() and sample.span is not None else size
         return cls(sample, x, weights, tile, -(-end // tile))
 
     @property
