@@ -20,7 +20,7 @@ _LENGTHS = {"clock": 1, "hour": 3600 * _SECOND, "minute": 60 * _SECOND, "second"
 _CYCLES = {"clock": _DAY, "quarter": 4, "month": 12, "week": 53, "day": 31, "hour": 24}
 _CYCLES |= {"minute": 60, "second": 60, "year": 100}
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
-_COUNTERS = {"date": (20_000, 80_000), "onset": (0, 0), "digits": (0, 0), "time": (-1e8, 1e8)}
+_COUNTERS = {"date": (0, 0), "onset": (0, 0), "digits": (0, 0), "time": (-1e8, 1e8)}
 _RANKS = (*UNITS[:4], "moment", *UNITS[4:7], "clock", *UNITS[7:], "digits")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
@@ -184,8 +184,10 @@ def _skipped(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -> np.
     """How many steps of a calendar or counter each pair of rows skips. Events skip none.
 
     Whole numbers count steps, unless they are onsets or seconds since 1970. Under the name of a
-    date, only a spreadsheet's serial days do.
+    date, only a spreadsheet's serial days do, as the dates that they stand for.
     """
+    if unit == "date" and ((key > 20_000) & (key < 80_000)).all():
+        unit, key = "moment", np.rint((key - 25_569) * (_DAY / 1000)).astype(np.int64) * 1000
     low, high = _COUNTERS.get(unit, (-np.inf, np.inf))
     regular = unit in ("moment", "clock") or (((low < key) & (key < high) & (key % 1 == 0)).all())
     key = np.rint(key * 1e6 if (key % 1).any() else key).astype(int) if key.dtype == float else key
