@@ -18,6 +18,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jaxvlmc.base.threads import result_of
+
 _MAX_MESSAGE_BYTES = 2**26  # from all processes together
 
 
@@ -146,5 +148,5 @@ def _wait_for(devices: list[Any]) -> None:
 
     # In a thread, because Python handles no signal while its main thread is inside JAX.
     threading.Thread(target=wait, daemon=True).start()
-    if outcome.result() < len(devices):
+    if result_of(outcome) < len(devices):
         raise RuntimeError("Another process has stopped, so its share of the work is missing.")

@@ -4,12 +4,14 @@ import collections
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import jax
 
 from jaxvlmc.base.devices import local_devices, on_cpu
+
+_SPELL_SECONDS = 0.5
 
 
 def num_threads() -> int:
@@ -18,6 +20,13 @@ def num_threads() -> int:
         return 2  # one chunk computes while the other's results are copied
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, (cores or 1) // len(local_devices()))
+
+
+def result_of(future: Future[Any]) -> Any:
+    """Wait in short spells. A signal that comes just before a wait is not handled until it ends."""
+    while not future.done():
+        wait([future], _SPELL_SECONDS)
+    return future.result()
 
 
 def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
@@ -37,9 +46,9 @@ def map_ahead(fn: Callable[[Any], Any], items: Iterable[Any], threads: int) -> I
         for item in items:
             queued.append(pool.submit(call, item))
             if len(queued) > 2 * threads:
-                yield queued.popleft().result()
+                yield result_of(queued.popleft())
         while queued:
-            yield queued.popleft().result()
+            yield result_of(queued.popleft())
     finally:
         wait([future for future in queued if not future.cancel()])
         idle.append(pool)

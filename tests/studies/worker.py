@@ -2,8 +2,8 @@
 
 import math
 import sys
-import threading
 import time
+from concurrent.futures import Future
 from pathlib import Path
 
 import jax
@@ -13,6 +13,7 @@ import numpy as np
 import jaxvlmc as jv
 from jaxvlmc.base import hosts
 from jaxvlmc.base import replicate as replicating
+from jaxvlmc.base.threads import result_of
 from jaxvlmc.studies import folder as saving
 from jaxvlmc.studies import study as studying
 
@@ -72,7 +73,7 @@ def ordinary(folder, process):
         span, columns = next(chunks)
         yield span, columns
         print(len(span), flush=True)
-        threading.Event().wait()
+        result_of(Future())
 
     saving._SAVE_SECONDS = math.inf
     around_chunks(studying, stall)
