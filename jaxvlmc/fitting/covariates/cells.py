@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.covariates import ISO_DATE, Cells, Covariate, split_kind
-from jaxvlmc.io import times
+from jaxvlmc.io import stamps
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.options import Options
@@ -63,7 +63,7 @@ def _typed(name: str, kind: str | None, cells: Coded, options: Options) -> np.nd
 def _dates(name: str, cells: Coded, texts: list[str], options: Options) -> np.ndarray:
     """Of two readings, with the day or the month first, the one that runs back less often."""
     try:
-        readings = [each["moment"] for each in times.parse(texts, "date", options)]
+        readings = [each["moment"] for each in stamps.parse(texts, "date", options)]
     except (KeyError, ValueError):
         raise ValueError(
             f"The covariate {name!r} must hold dates such as 2024-12-31, but not all do. For "

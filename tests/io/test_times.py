@@ -1,0 +1,126 @@
+"""However a time is written, it gives the order and the gaps of the moments that it stands for."""
+
+import datetime
+
+import numpy as np
+import pytest
+
+DAY, HOUR, MINUTE = (datetime.timedelta(**{unit: 1}) for unit in ("days", "hours", "minutes"))
+EVE = datetime.datetime(2020, 12, 13, 22)
+
+
+def clocked(form, step, start=EVE, strip=False):
+    def write(i):
+        cells = (start + i * step).strftime(form).split(",")
+        return ",".join(str(int(cell)) if strip else cell for cell in cells)
+
+    return write
+
+
+def yearly(form, parts):
+    return lambda i: form.format(1990 + i // parts, i % parts + 1)
+
+
+# The header, and how step i is written. With `strip`, a spreadsheet has dropped leading zeros.
+WHOLE = [
+    ("date", clocked("%Y%j", DAY)),
+    ("date", clocked("%d%m%Y", DAY)),
+    ("date", clocked("%m%d%Y", DAY, strip=True)),
+    ("day", clocked("%y%m%d", 7 * DAY, datetime.datetime(1998, 12, 13))),
+    ("time", clocked("%Y%m%d%H", HOUR)),
+    ("timestamp", clocked("%Y%m%d%H%M", 30 * MINUTE)),
+    ("timestamp", clocked("%Y%m%d%H%M%S", 10 * MINUTE)),
+    ("date,time", clocked("%Y-%m-%d,%H%M", 10 * MINUTE)),
+    ("date,time", clocked("%Y%m%d,%H%M", 10 * MINUTE, strip=True)),
+    ("date,hour", clocked("%Y%m%d,%H%M", HOUR)),
+    ("date,time", clocked("%Y%m%d,%H%M%S", MINUTE / 2)),
+    ("date", clocked("%m/%d/%y", DAY, datetime.datetime(1968, 12, 1))),
+    ("year,month,day", clocked("%y,%m,%d", DAY, datetime.datetime(1968, 12, 1))),
+    ("year,month,day", clocked("%y,%m,%d", DAY, datetime.datetime(1999, 12, 1))),
+    ("week", clocked("%G%V", 7 * DAY)),
+    ("date", clocked("%G-W%V", 7 * DAY)),
+    ("year,week", clocked("%G,%V", 7 * DAY)),
+    ("year,week", clocked("%Y,%U", 7 * DAY, datetime.datetime(2020, 12, 2))),
+    ("period", yearly("{}{:02}", 12)),
+    ("month", yearly("{}M{:02}", 12)),
+    ("month", yearly("{1:02}/{0}", 12)),
+    ("period", yearly("{}{}", 4)),
+    ("date", yearly("{}Q{}", 4)),
+]
+WRAPPING = [
+    ("time", clocked("%H%M", 10 * MINUTE)),
+    ("time", clocked("%H%M", 10 * MINUTE, strip=True)),
+    ("time", clocked("%H%M%S", 5 * MINUTE)),
+    ("time", lambda i: f"{i // 60}:{i % 60:02}:00" if i > 59 else f"{i}:00"),
+]
+STEPS = [i for i in range(90) if i not in (10, 12, 13, 24, 55, 56, 57, 72)]
+
+
+def table(header, write, steps):
+    return f"{header},state\n" + "".join(f"{write(i)},{'abcde'[i % 5]}\n" for i in steps)
+
+
+def ids(cases):
+    return [f"{header}={write(1)}" for header, write in cases]
+
+
+@pytest.mark.parametrize(("header", "write"), WHOLE, ids=ids(WHOLE))
+def test_a_whole_time_orders_the_rows_and_counts_the_gaps(read, header, write):
+    expected = "".join("abcde"[i % 5] if i in STEPS else "." for i in range(90))
+    for steps in STEPS, STEPS[::-1], np.random.default_rng(0).permutation(STEPS).tolist():
+        assert read(table(header, write, steps), "a.csv") == [expected]
+
+
+@pytest.mark.parametrize(("header", "write"), WRAPPING, ids=ids(WRAPPING))
+def test_a_clock_keeps_the_order_of_the_file(read, header, write):
+    assert read(table(header, write, range(90)), "a.csv") == ["abcde" * 18]
+
+
+def test_minutes_and_seconds_pass_the_hour(read):
+    text = table("time", lambda i: f"{(118 + i) // 2 % 60:02}:{i % 2 * 30:02}.5", range(5))
+    assert read(text, "a.csv") == ["abcde"]
+
+
+@pytest.mark.parametrize("form", ["{}", "{:04}", "{:.2f}"])
+@pytest.mark.parametrize("step", [1, 5, 25, 50])
+@pytest.mark.parametrize("name", ["time", "day"])
+def test_a_counter_is_no_clock_or_date(read, name, step, form):
+    text = table(name, lambda i: form.format(100 + step * i), [4, 0, 3, 1])
+    assert read(text, "a.csv") == ["ab.de"]
+
+
+@pytest.mark.parametrize(
+    ("header", "times", "cause"),
+    [
+        ("date", "1230 1231 0101 0102", "could be dates"),
+        ("date", "30.01 31.01 1.02 2.02", "could be dates"),
+        ("year,date", "2024,30.1 2024,31.1 2024,1.2 2024,2.2", "could be dates"),
+        ("month", "2023.8 2023.9 2023.10 2023.11", "could be dates"),
+        ("time", "23.30 23.45 0.00 0.15", "passes midnight"),
+        ("time", "2200 2300 0 100", "passes midnight"),
+        ("date,hour", "20240101,22 20240101,23 20240101,0 20240101,1", "midnight on one date"),
+        ("date,time", "20240101,11:00 20240101,12:00 20240101,1:00 20240101,2:00", "AM or PM"),
+        (
+            "date,time",
+            "20240101,58:00.5 20240101,59:30.1 20240101,00:10.0 20240101,01:00.0",
+            "hour",
+        ),
+        ("year,month", "2023,Nov 2023,Dec 2023,Jan 2023,Feb", "December"),
+    ],
+)
+def test_rows_in_order_are_never_sorted_by_a_part_of_their_time(read, header, times, cause):
+    text = table(header, times.split().__getitem__, range(4))
+    with pytest.raises(ValueError, match=f"{cause}.*--time none"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", time="none", column="state") == ["abcd"]
+    assert read(text, "a.csv", time=header, gaps=False) == ["cdab"]
+
+
+def test_decimal_years_are_sorted(read):
+    assert read(table("date", lambda i: 2020 + i / 4, [4, 3, 2, 1, 0]), "a.csv") == ["abcde"]
+
+
+def test_fortnights_pass_over_week_53(read):
+    text = table("year,week", clocked("%G,%V", 14 * DAY, datetime.datetime(2020, 12, 9)), range(5))
+    assert "2020,52,b\n2021,01,c" in text
+    assert read(text, "a.csv") == ["abcde"]
