@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Iterable, Set
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _GROUPED = r"[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3})+(M[0-9]*)?"
 _FORM = rf"[-+\u2212]?(([0-9]+(M[0-9]*)?|M[0-9]+)([eE][-+]?[0-9]+)?|{_GROUPED})"
 _FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, other in (".,", ",.")}
 NUMBER = re.compile("|".join(_FORMS.values()))
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*(e[-+][0-9]+)?|,[0-9]{1,2})?")
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
 
 
@@ -32,6 +33,7 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     if records.spelt and not options.numeric and fasta.need_folding(seen | declared):
         options = fasta.with_conventions(records, options)
     asked = set(map(label_of, options.missing))
+    asked |= same_numbers(seen, options.missing) if typed else set()
     missing = seen & (asked | BLANKS if typed else asked)
     records, seen = records.noting_missing(missing), seen - missing
     codes = seen and not declared and all(re.fullmatch("[A-Z]{2}", label) for label in seen)
@@ -46,10 +48,21 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     if options.numeric:
         cure = "Correct it, or list it under --missing."
         numbers = parse_numbers(records.labels, options.decimal if typed else ".", "the data", cure)
-        width = options.bin_width
+        if not (width := options.bin_width) and "NA" not in options.missing:
+            _refuse_missing_code(numbers)
         records = _bin_events(records, numbers, width) if width else _cut(records, numbers, options)
     filled = records.labels.map(lambda label: options.missing_as if label is None else label)
     return records.replace(labels=filled)
+
+
+def same_numbers(texts: Iterable[str], codes: Iterable[object]) -> set[str]:
+    """The texts that spell one of the codes, as -99.0 and -99,0 spell -99."""
+
+    def size(text: object) -> float | None:
+        return float(str(text).replace(",", ".")) if _PLAIN.fullmatch(str(text)) else None
+
+    sizes = set(map(size, codes)) - {None}
+    return {text for text in texts if size(text) in sizes} if sizes else set()
 
 
 def _whole_numbers(labels: set[str]) -> dict[str, str]:
@@ -110,6 +123,18 @@ def parse_numbers(
         )
     plain = dict.fromkeys(map(ord, ".,'\u2019 \xa0\u202f")) | {ord(marks[0]): ".", 0x2212: "-"}
     return cells.map(lambda text: float((text or "nan").translate(plain))).to_array(float)
+
+
+def _refuse_missing_code(numbers: np.ndarray) -> None:
+    """Weather services write a missing reading in nines, far beyond all the others."""
+    numbers = numbers[np.isfinite(numbers)]
+    for end in (numbers.min(initial=0), numbers.max(initial=0)):
+        nines = re.fullmatch(r"-?9{2,}(\.9+)?", code := f"{end:.12g}") and end != 99
+        if nines and (numbers[numbers != end] / end < 1 / 2).all():
+            raise ValueError(
+                f"{code} could be a code for a missing value. Give --missing={code}, or "
+                "--missing NA if it is a measurement."
+            )
 
 
 def _cut(records: Records, numbers: np.ndarray, options: Options) -> Records:

@@ -25,6 +25,7 @@ _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
+_SPELL = re.compile(r"(duration|end)\b")
 _Roles = dict[int, str | None]
 
 
@@ -69,7 +70,9 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         raise ValueError("--split divides the cells of one column. Name it with --column NAME.")
     if len(symbols) == 1 and split == NONE:
         ids = ids if options.id else _one_id(table, repeated)
-        return Layout(symbols, split, ids, times, given["weight"], kind == "event")
+        timed = [role_of(table.names[j]) for j in times] == ["time"]
+        spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
+        return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells)
     if given["time"]:
         raise ValueError("--time orders rows, but here each row is a whole record. Leave it out.")
     weight = given["weight"] if options.weight else _weight(table, roles, split, options)
@@ -149,7 +152,9 @@ def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...
     parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", table.names[j]) for j in found[0]]
     numbers = [int(part[2]) for part in parts if part and parts[0] and part[1] == parts[0][1]]
     even = len(numbers) == len(parts) and len(set(np.diff(sorted(numbers)))) == 1  # not 98, 99, 00
-    return tuple(found[0][i] for i in np.argsort(numbers)) if even else tuple(found[0])
+    names = [table.names[j] for j in found[0]]
+    pivoted = len(numbers) == len(parts) and names == sorted(names)  # week0, week12, week4
+    return tuple(found[0][i] for i in np.argsort(numbers)) if even or pivoted else tuple(found[0])
 
 
 def _times(table: Table, roles: _Roles) -> tuple[int, ...]:

@@ -20,7 +20,7 @@ _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y",
 _FORMATS += ("%m/%Y", "%YM%m")
 _CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])M)?", re.I)
 _MINUTES = re.compile(r"[0-9]{1,2}:[0-9]{2}([.,][0-9]+)?")
-_LOCAL_MIDNIGHT = re.compile(r"[0-9-]{10}[ T]00:00(:00)?[-+][0-9:]+")
+_LOCAL_TIME = re.compile(r"[0-9-]{10}([ T][0-9:]+)[-+][0-9:]+")
 _FIELDS = {
     "Y": "(?:1[89]|20)[0-9]{2}",
     "y": "[0-9]{2}",
@@ -56,7 +56,10 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
     unit = "code" if dated and _could_be_dates(values) else unit
     with contextlib.suppress(ValueError, OverflowError):  # floats would round nanoseconds
         return [{unit or "time": np.array(values, object).astype(np.int64)}]
-    return [{unit or "time": parse_numbers(Coded.of(values), options.decimal, "the times")}]
+    numbers = parse_numbers(Coded.of(values), options.decimal, "the times")
+    if np.abs(numbers).max() < 2**53 and not (numbers % 1).any():  # a date may be 20240131.0
+        return parse(list(map(str, numbers.astype(np.int64).tolist())), name, options)
+    return [{unit or "time": numbers}]
 
 
 def newest_year(years: np.ndarray) -> int:
@@ -146,8 +149,9 @@ def _dates(values: list[str], formats: list[str] | None = None) -> list[Parts]:
     def read(values: Any, form: str) -> Any:
         return pandas.to_datetime(values, format=form, errors="coerce", utc=True)
 
-    if all(map(_LOCAL_MIDNIGHT.fullmatch, values)):  # days, whatever the summer time
-        values = [value[:10] for value in values]
+    local = _LOCAL_TIME.fullmatch(values[0])
+    if local and all(_LOCAL_TIME.sub(r"\1", value) == local[1] for value in values):
+        values = [value[:10] for value in values]  # days, whatever the summer time
     with warnings.catch_warnings(action="ignore"):  # that the example contradicts `dayfirst`
         guesses = [guess_datetime_format(values[0], dayfirst=first) for first in (False, True)]
     guesses = [guess for guess in guesses if guess and not re.match("%Y.%d", guess)]

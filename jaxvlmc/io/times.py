@@ -16,6 +16,7 @@ _CYCLES = {"clock": _DAY, "quarter": 4, "month": 12, "week": 53, "day": 31, "hou
 _CYCLES |= {"minute": 60, "second": 60, "year": 100}
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
 _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time": (-1e8, 1e8)}
+_DATED = ("moment", "year", "date")
 _RANKS = (*UNITS[:4], "moment", "code", *UNITS[4:7], "clock", *UNITS[7:], "digits")
 
 
@@ -39,8 +40,9 @@ def order_rows(
             ordered = [pair for pair in ordered if (pair[0] == as_filed).all()]
         if not ordered:
             raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
-        if "code" in readings[0] and not trusted and (ordered[0][0] != as_filed).any():
-            raise ValueError("The numbers run back, and could be dates. --time NAME sorts by size.")
+        if options.time is None and (ordered[0][0] != as_filed).any():
+            filed = {unit: key[as_filed] for unit, key in readings[0].items()}
+            _refuse_doubtful_sort(filed, [table.names[j] for j in layout.time], record[as_filed])
     except ValueError as error:
         raise ValueError(f"In {names}: {error} --time none keeps the order of the file.") from None
     order, skipped = min(ordered, key=lambda pair: pair[1].sum())
@@ -132,6 +134,19 @@ def _refuse_hidden_wrap(unit: str, falls: np.ndarray, written: Parts) -> None:
     for cause, cycle in cycles.items():
         if ((5 * cycle <= 6 * falls) & (falls < cycle)).all():
             raise ValueError(f"The time {cause}. To sort it as written, name it all with --time.")
+
+
+def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) -> None:
+    """Only what is surely the time may move rows. `parts` are in the order of the file."""
+    if "code" in parts:
+        raise ValueError("The numbers run back, and could be dates. --time NAME sorts by size.")
+    qualified = any(role_of(n) == "time" and re.search(r"(?i)[a-z][\W_]*time", n) for n in names)
+    if qualified and "time" in parts and parts["time"].max() < _COUNTERS["time"][1]:
+        raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
+    for unit, key in parts.items():  # beside dates, a step may only number the rows
+        rival = unit.endswith(" ") or (unit == "step" and parts.keys().isdisjoint(_DATED))
+        if rival and ((np.diff(key) > 0) | (np.diff(record) > 0)).all():
+            raise ValueError("The columns give different orders. Choose one with --time NAME.")
 
 
 def _order(

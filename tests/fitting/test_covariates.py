@@ -8,6 +8,7 @@ from scipy.special import expit
 
 import jaxvlmc as jv
 from jaxvlmc.chains.model_document import parse_model
+from jaxvlmc.fitting.covariates.data import CovariateData
 from tests.oracles import covariates as oracle
 
 DATA = Path(__file__).parents[1] / "data"
@@ -253,6 +254,12 @@ def test_options_that_do_not_apply_are_refused():
     }.items():
         with pytest.raises(ValueError, match=message):
             jv.fit(X, **options)
+
+
+def test_a_code_for_missing_values_matches_a_covariate_with_decimals(tmp_path):
+    (tmp_path / "a.csv").write_text("state,heat\na,1.5\nb,-99.0\na,2.0\n")
+    dataset = jv.io.read_sequences(tmp_path / "a.csv", covariates=["heat"], missing=["-99"])
+    np.testing.assert_array_equal(CovariateData.of(dataset, None).table["heat"], [1.5, np.nan, 2])
 
 
 @pytest.mark.parametrize("columns", [{"t": -np.arange(600)}, {"id": np.arange(600) % 2}])

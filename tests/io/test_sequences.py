@@ -203,6 +203,26 @@ def test_numbers_are_cut_into_classes_closed_on_the_right(read, load):
     assert dataset.records[0].tolist() == [2, 0]
 
 
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [("-9999", "-9999"), ("-9999.0", "-9999"), ("-99.90", "-99.9"), ("99,99", "99.99")],
+)
+def test_a_reading_in_nines_is_never_classed_unasked(read, written, code):
+    text = f"day;rain\n1;0\n2;{written}\n3;T\n4;12\n"
+    with pytest.raises(ValueError, match=f"--missing={code},"):
+        read(text, "a.csv", breaks=[0], missing=["T"])
+    assert read(text, "a.csv", breaks=[0], missing=["T", code]) == ["0..1"]
+    assert read(text, "a.csv", breaks=[0], missing=["T", "NA"]) == [f"0{int(float(code) > 0)}.1"]
+
+
+def test_nines_among_numbers_of_their_size_are_measurements(read):
+    assert read("day,tenths\n1,-99\n2,-80\n3,999\n4,700\n", "a.csv", breaks=[0]) == ["0011"]
+
+
+def test_a_missing_label_may_be_written_as_a_float(read):
+    assert read("day,state\n1,1.0\n2,-99.0\n3,0.0\n", "a.csv", missing=["-99"]) == ["1.0"]
+
+
 def test_thousands_and_decimal_marks(read):
     assert read("x\n1,200.5\n999\n", breaks=[1000]) == ["10"]
     assert read("x\n1.200,5\n999\n", breaks=[1000]) == ["10"]

@@ -10,7 +10,7 @@ import numpy as np
 from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.covariates import ISO_DATE, Cells, Covariate, split_kind
 from jaxvlmc.io import stamps
-from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
+from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers, same_numbers
 from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import role_of
@@ -46,7 +46,8 @@ def read_columns(path: str | os.PathLike[str], known: Sequence[Covariate]) -> di
 
 
 def _typed(name: str, kind: str | None, cells: Coded, options: Options) -> np.ndarray:
-    cells = cells.map(lambda text: None if text in options.blanks else text)
+    blanks = options.blanks | same_numbers(cells.values.values(), options.missing)
+    cells = cells.map(lambda text: None if text in blanks else text)
     texts = [text for text in cells.values.values() if text is not None]
     numbers = kind is None and all(map(NUMBER.fullmatch, texts))
     dated = kind == "date" or (kind is None and texts and role_of(name) == "date")
