@@ -122,6 +122,14 @@ def test_it_is_calibrated_on_random_chains(m, depth, beta):
     assert largest_z(np.asarray(laws[:, 0])) < 4.5 < largest_z(np.asarray(laws[:, 1]))
 
 
+@pytest.mark.parametrize("length", [1, 8, 9, 64, 65, 513])
+def test_compiled_sums_equal_numpys_wherever_a_nodes_visits_begin_and_end(length):
+    rng, ctw = np.random.default_rng(length), jv.CTW(3, 4)
+    x = rng.choice([0, 1, 2, jv.MISSING], (20, length), p=[0.7, 0.2, 0.08, 0.02])
+    expected = [ctw.predict_proba(row) for row in x]
+    np.testing.assert_allclose(jax.jit(jax.vmap(ctw.predict_proba))(x), expected, atol=1e-5)
+
+
 def test_32_bits_suffice_for_a_long_sequence():
     x = np.asarray(
         jv.random_chain(2, 6, 0.3, key=jax.random.key(1)).sample(1e5, key=jax.random.key(2))

@@ -19,6 +19,8 @@ from jaxvlmc.base.flags import running_count
 from jaxvlmc.counting.gains import add_rows
 from jaxvlmc.data.symbols import BREAK
 
+_BLOCK = 8
+
 
 class Order(NamedTuple):
     """For each position: its place, and that of its context's first visit or -1 if it has none."""
@@ -106,14 +108,28 @@ def _earlier_sums(values: AnyArray, order: Order) -> AnyArray:
     if not is_traced(ordered):
         sums = np.cumsum(ordered) - ordered
         return sums[order.place] - sums[order.first]
-
     # In 32 bits, differences of one running sum would lose the digits of every small node.
-    def join(early: Any, late: Any) -> Any:
-        return jnp.where(late[1], late[0], early[0] + late[0]), early[1] | late[1]
+    starts = _placed(jnp.where(order.first < 0, order.place, order.first), order.place)
+    return _sums_since(ordered, starts)[order.place]
 
-    begins = _placed(order.place == order.first, order.place)
-    terms = jnp.where(begins, 0, jnp.roll(ordered, 1))
-    return lax.associative_scan(join, (terms, begins))[0][order.place]
+
+def _sums_since(values: AnyArray, starts: AnyArray) -> AnyArray:
+    """Entry i is the sum of `values[starts[i] : i]`, a run whose later entries share its start.
+
+    Each block sums its own entries, and a run that enters it brings the sum of earlier blocks.
+    `lax.associative_scan` would do, but JAX 0.11.2 makes a kernel of it that crashes on an H100.
+    """
+    size = len(values)
+    values, starts = (jnp.pad(a, (0, -size % _BLOCK)).reshape(-1, _BLOCK) for a in (values, starts))
+    lanes = np.arange(_BLOCK, dtype=np.int32)
+    since = starts - _BLOCK * jnp.arange(len(starts), dtype=np.int32)[:, None]
+    counted = (since[..., None] <= lanes) & (lanes < lanes[:, None])
+    sums = jnp.where(counted, values[:, None], 0).sum(axis=-1)
+    if size > _BLOCK:
+        passed_on = jnp.where(jnp.roll(since[:, :1], -1) + _BLOCK <= lanes, values, 0).sum(axis=-1)
+        brought = _sums_since(passed_on, starts[:, 0] // _BLOCK)
+        sums += jnp.where(since < 0, brought[:, None], 0)
+    return sums.ravel()[:size]
 
 
 def _placed(values: AnyArray, place: AnyArray) -> AnyArray:
