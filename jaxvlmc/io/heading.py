@@ -65,7 +65,8 @@ def _rows(head: str, mark: str) -> _Rows:
     reader = csv.reader(trimmed, delimiter=mark, skipinitialspace=True)
     with contextlib.suppress(csv.Error):  # a huge field: this is not the file's delimiter
         for row in itertools.islice(filter(lambda row: "".join(row).strip(), reader), _ROWS):
-            rows[lines.tell()] = [row[0].strip().lstrip("#") or row[0], *map(str.strip, row[1:])]
+            first = row[0] if row[0] in BLANKS else row[0].strip().lstrip("#") or row[0]
+            rows[lines.tell()] = [first, *map(str.strip, row[1:])]
     return rows
 
 
@@ -153,6 +154,8 @@ def _is_title(line: str, below: list[str], rest: str, options: Options) -> bool:
 
 def _is_name(line: str, below: list[str], options: Options) -> bool:
     """A name that is known, or words above nothing but numbers or bases."""
+    if line in options.blanks:
+        return False
     words = set(_WORD.findall(line) or re.findall("^[xyXY]$", line)) - options.blanks
     if words <= options.declared or _LIST.search(line) or len(line.split()) > 2 * len(words):
         return False

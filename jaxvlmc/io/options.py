@@ -13,6 +13,7 @@ from jaxvlmc.io.roles import normalize
 
 NONE, CHARS, PAIRS = "none", "chars", "pairs"
 BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"])
+BLANKS |= {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}  # formulas that failed
 LIMITS = {"characters": 10**9, "bins": 10**9, "skipped steps": 10**8}
 LIMITS |= dict.fromkeys(["lines", "cells", "separated symbols"], 5 * 10**7)  # each is an object
 _CHOICES = {"format": "fasta fastq text table", "case": "keep upper lower", "decimal": ". ,"}

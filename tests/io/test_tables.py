@@ -277,3 +277,16 @@ def test_ids_left_blank_below_the_first_row(read):
 def test_refusals(read, text, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, "a.csv", **options)
+
+
+@pytest.mark.parametrize("error", ["#VALUE!", "#DIV/0!", "#NAME?"])
+@pytest.mark.parametrize(
+    ("content", "records"),
+    [
+        ("day,state\n1,wet\n2,{}\n3,dry\n", ["wet/./dry"]),
+        ("{}\nwet\ndry\nwet\ndry\n", ["./wet/dry/wet/dry"]),
+        ("{},wet,dry,wet\nwet,dry,dry,wet\n", ["./wet/dry/wet", "wet/dry/dry/wet"]),
+    ],
+)
+def test_a_failed_formula_is_a_gap_and_no_header(read, content, records, error):
+    assert read(content.format(error), "data.csv") == records
