@@ -69,7 +69,8 @@ def read_sequences(
         weight: The column of weights, "A,B" for a sum of columns, or "none".
         split: How a line or cell divides: "chars", "space", "tab", "pairs", a separator, or "none".
         record_separator: What ends a record in text, in place of the line's end, or "none".
-        missing: Values that mean "missing", besides blanks, NA, NaN, N/A and NULL.
+        missing: Values that mean "missing", besides blanks, NA, NaN, N/A, NULL and a spreadsheet's
+            errors.
         missing_as: A label for missing values, which are otherwise gaps.
         case: "keep", "upper" or "lower".
         breaks: Cut numbers into classes, each closed on the right.
