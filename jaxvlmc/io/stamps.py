@@ -12,13 +12,13 @@ from jaxvlmc.io.cleaning import NUMBER, parse_numbers
 from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import UNITS, role_of
 
-SECOND = 10**6  # dates and clocks are counted in microseconds
+SECOND, HOUR, DAY = 10**6, 3600 * 10**6, 86_400 * 10**6  # dates and clocks are in microseconds
 Parts = dict[str, np.ndarray]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _FORMATS += ("%m/%Y", "%YM%m")
-_CLOCK = re.compile(r"(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])M)?", re.I)
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])M)?", re.I)
 _MINUTES = re.compile(r"[0-9]{1,2}:[0-9]{2}([.,][0-9]+)?")
 _LOCAL_TIME = re.compile(r"[0-9-]{10}([ T][0-9:]+)[-+][0-9:]+")
 _FIELDS = {
@@ -50,7 +50,7 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
         return readings
     stem = re.fullmatch(r"([^\W\d]+[ _]?)[0-9]+", values[0])
     if stem and stem[1][:3].lower() not in _MONTHS:  # steps such as t12
-        values = [value.removeprefix(stem[1]) for value in values]
+        return parse([value.removeprefix(stem[1]) for value in values], name, options)
     if not NUMBER.fullmatch(values[0]) or values[0].count(".") > 1:
         return _dates(values)
     unit = "code" if dated and _could_be_dates(values) else unit
@@ -117,9 +117,9 @@ def _clocks(values: list[str]) -> Parts:
 
 
 def _clock(text: str) -> int:
-    hour, minute, second, fraction, half = _CLOCK.findall(text)[0]
+    days, hour, minute, second, fraction, half = _CLOCK.findall(text)[0]
     hours = int(hour) % 12 + 12 * (half.upper() == "P") if half else int(hour)
-    seconds = 3600 * hours + 60 * int(minute) + int(second or 0)
+    seconds = 86_400 * int(days or 0) + 3600 * hours + 60 * int(minute) + int(second or 0)
     return seconds * SECOND + int(fraction[1:7].ljust(6, "0"))
 
 

@@ -1,21 +1,20 @@
-"""Order rows by all the columns of their time together, and count the steps that are missing."""
+"""Order rows by all the columns of their time together."""
 
 import re
 
 import numpy as np
 
+from jaxvlmc.io.gaps import EPOCH, skipped_steps
 from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import UNITS, role_of
-from jaxvlmc.io.stamps import SECOND, Parts, newest_year, parse
+from jaxvlmc.io.stamps import DAY, HOUR, SECOND, Parts, newest_year, parse
 from jaxvlmc.io.tables import Table
 
-_HOUR, _DAY = 3600 * SECOND, 86_400 * SECOND
-_LENGTHS = {"clock": 1, "hour": _HOUR, "minute": 60 * SECOND, "second": SECOND}
-_CYCLES = {"clock": _DAY, "quarter": 4, "month": 12, "week": 53, "day": 31, "hour": 24}
+_LENGTHS = {"day": DAY, "clock": 1, "hour": HOUR, "minute": 60 * SECOND, "second": SECOND}
+_CYCLES = {"clock": DAY, "quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24}
 _CYCLES |= {"minute": 60, "second": 60, "year": 100}
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
-_COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time": (-1e8, 1e8)}
 _DATED = ("moment", "year", "date")
 _RANKS = (*UNITS[:4], "moment", "code", *UNITS[4:7], "clock", *UNITS[7:], "digits")
 
@@ -42,6 +41,7 @@ def order_rows(
             raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
         if options.time is None and (ordered[0][0] != as_filed).any():
             filed = {unit: key[as_filed] for unit, key in readings[0].items()}
+            _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
             _refuse_doubtful_sort(filed, [table.names[j] for j in layout.time], record[as_filed])
     except ValueError as error:
         raise ValueError(f"In {names}: {error} --time none keeps the order of the file.") from None
@@ -66,30 +66,56 @@ def _merged(parts: Parts, more: Parts) -> Parts:
 
 
 def _joined(parts: Parts) -> Parts:
-    """Year, month, day and clock as one moment, and what is left from the coarsest down."""
-    day = parts.get("day", parts.get("date"))
-    if "moment" not in parts and "year" in parts and ("month" in parts or day is not None):
+    """Year, month, day and clock as one moment, and what is left from the coarsest down.
+
+    A part that counts on past its cycle, as a month 13 does, is not added to the part above it.
+    """
+    if "day" in parts and parts["day"].max() > 31:  # of the year
+        parts.pop("month", None)
+    inner = {unit for unit, key in parts.items() if key.max() <= _CYCLES.get(unit, -1)}
+    daily = "day" in inner and parts.keys().isdisjoint(["month", "week"])
+    if "moment" not in parts and "year" in parts and ("month" in inner or daily):
         if (year := parts["year"]).max() < 100:
             year = (newest := newest_year(year)) - (newest - year) % 100
-        months = (12 * (year - 1970) + parts.get("month", 1) - 1).astype(np.int64).astype("M8[M]")
-        days = months.astype("M8[D]").astype(np.int64) + (0 if day is None else day - 1)
-        if "month" in parts or ("week" not in parts and "day" in parts):
-            parts = {u: key for u, key in parts.items() if u != "date"} | {"moment": days * _DAY}
+        day = parts.get("day", parts.pop("date", 1))
+        parts["moment"] = _days(year, parts.get("month", 1), day) * DAY
     if "moment" in parts or ("date" in parts and parts["date"].min() > 31):
         parts = {unit: key for unit, key in parts.items() if unit not in (*UNITS[:4], "day")}
-    if "moment" in parts and not (parts["moment"] % _DAY).any():
-        units = ["clock"] if "clock" in parts else [u for u in _LENGTHS if u in parts]
-        parts["moment"] = parts["moment"] + sum(parts.pop(u) * _LENGTHS[u] for u in units)
-    elif "year" in parts and "quarter" in parts:
+    if "moment" in parts and not (parts["moment"] % DAY).any():
+        parts["moment"] = parts["moment"] + _pop_span(parts, DAY)
+    elif "year" in parts and "quarter" in inner:
         parts["year"] = 4 * parts["year"] + parts.pop("quarter")
-    elif "year" in parts and "week" in parts and _is_weekly(parts["year"], parts["week"]):
+    elif "year" in parts and "week" in inner and _is_weekly(parts["year"], parts["week"]):
         parts["year"] = _running_weeks(parts["year"], parts.pop("week"))
     return dict(sorted(parts.items(), key=lambda part: _RANKS.index(part[0].strip())))
 
 
+def _days(year: np.ndarray | int, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:
+    months = np.asarray(12 * (year - 1970) + month - 1, np.int64).astype("M8[M]")
+    return months.astype("M8[D]").astype(np.int64) + day - 1
+
+
+def _pop_span(parts: Parts, limit: float) -> np.ndarray | int:
+    """Take out the parts of fixed length, as microseconds, if each lies within the one above."""
+    units = [u for u in _LENGTHS if u in parts and ("clock" not in parts or u in ("day", "clock"))]
+    limits = zip(units, [limit, *map(_LENGTHS.get, units)], strict=False)
+    inside = all(float(parts[unit].max()) * _LENGTHS[unit] <= most for unit, most in limits)
+    return sum(parts.pop(unit) * _LENGTHS[unit] for unit in units if inside)
+
+
+def _one_clock(parts: Parts) -> np.ndarray | None:
+    """Without a year, days still count on across a month's end, and hours across a day's."""
+    if "month" in parts and "day" in parts:
+        leap = parts["month"][(parts["month"] % 12 == 2) & (parts["day"] == 29)]
+        year = 2000 - leap[0] // 12 if leap.size else 2001
+        parts["day"] = _days(year, parts.pop("month"), parts["day"])
+    clock = _pop_span(parts, 2**62)
+    return None if parts else np.asarray(clock)
+
+
 def _is_weekly(year: np.ndarray, week: np.ndarray) -> bool:
     """A series of longer steps could pass over a week 53 without showing it."""
-    return bool(np.ptp(year) and week.max() <= 53 and 1 in np.diff(np.unique(54 * year + week)))
+    return bool(np.ptp(year) and 1 in np.diff(np.unique(54 * year + week)))
 
 
 def _running_weeks(year: np.ndarray, week: np.ndarray) -> np.ndarray:
@@ -107,7 +133,8 @@ def _unwrapped(written: Parts, record: np.ndarray, trusted: bool) -> Parts:
     parts, as_filed = _joined(dict(written)), np.argsort(record, kind="stable")
     unit, lead = next(iter(parts.items()))
     steps = np.diff(lead[as_filed]) * (np.diff(record[as_filed]) == 0)
-    falls, cycle = -steps[steps < 0], _CYCLES.get(unit, _DAY)
+    falls = -steps[steps < 0]
+    cycle = 31 if unit == "day" and lead.max() <= 31 else _CYCLES.get(unit, DAY)
     if falls.size and not trusted:
         _refuse_hidden_wrap(unit, falls, written)
     if unit not in _CYCLES or lead.max() > cycle or not falls.size:
@@ -127,10 +154,10 @@ def _refuse_hidden_wrap(unit: str, falls: np.ndarray, written: Parts) -> None:
     if unit == "time" and (top := written[unit].max()) <= 2400:
         cycles["could be a clock that passes midnight"] = 24 if top <= 24 else 2400
     elif unit == "moment":
-        cycles["passes December within one year"] = 365 * _DAY * ("month" in written)
-        cycles["passes midnight on one date"] = _DAY * bool(hours)
-        cycles["passes noon without AM or PM"] = _DAY // 2 * (max(hours, default=_DAY) < 13 * _HOUR)
-        cycles["has minutes but no hour"] = _HOUR * ("minute" in written and not hours)
+        cycles["passes December within one year"] = 365 * DAY * ("month" in written)
+        cycles["passes midnight on one date"] = DAY * bool(hours)
+        cycles["passes noon without AM or PM"] = DAY // 2 * (max(hours, default=DAY) < 13 * HOUR)
+        cycles["has minutes but no hour"] = HOUR * ("minute" in written and not hours)
     for cause, cycle in cycles.items():
         if ((5 * cycle <= 6 * falls) & (falls < cycle)).all():
             raise ValueError(f"The time {cause}. To sort it as written, name it all with --time.")
@@ -141,7 +168,7 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     if "code" in parts:
         raise ValueError("The numbers run back, and could be dates. --time NAME sorts by size.")
     qualified = any(role_of(n) == "time" and re.search(r"(?i)[a-z][\W_]*time", n) for n in names)
-    if qualified and "time" in parts and parts["time"].max() < _COUNTERS["time"][1]:
+    if qualified and "time" in parts and parts["time"].max() < EPOCH:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
     for unit, key in parts.items():  # beside dates, a step may only number the rows
         rival = unit.endswith(" ") or (unit == "step" and parts.keys().isdisjoint(_DATED))
@@ -149,15 +176,33 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
             raise ValueError("The columns give different orders. Choose one with --time NAME.")
 
 
+def _refuse_restart(parts: Parts, symbols: np.ndarray, record: np.ndarray) -> None:
+    """Two songs make rising runs that overlap. Shuffled rows, or one out of place, do not."""
+    key = parts.get("onset", parts.get("time"))
+    if key is None or len(parts) > 1 or key.max() > EPOCH:
+        return
+    fall = int(((np.diff(key) < 0) & (np.diff(record) == 0)).argmax()) + 1
+    start, stop = np.searchsorted(record, [record[fall], record[fall] + 1])
+    run, after = key[start:fall], key[fall:stop]
+    if min(len(run), len(after)) > 4 and (np.diff(after[:5]) > 0).all():
+        overlap = after[0] < run[-3] and after[2] < run[-1] and run[0] < after.max()
+        if overlap and np.ptp(symbols[start:fall]):  # else the rows are grouped by symbol
+            raise ValueError("The time starts again. Give the records' --id, or sort with --time.")
+
+
 def _order(
     parts: Parts, record: np.ndarray, as_filed: np.ndarray, gaps: bool | None
 ) -> tuple[np.ndarray, np.ndarray]:
     order = np.lexsort([*reversed(parts.values()), record])
-    tied, skipped = np.diff(record[order]) == 0, np.zeros(len(order), np.int64)
+    within, skipped = np.diff(record[order]) == 0, np.zeros(len(order), np.int64)
+    tied = within.copy()
     for unit, key in parts.items():  # the first part that leaves no ties counts the steps
         if not (tied & (np.diff(key[order]) == 0)).any():
+            clock = None if unit == next(iter(parts)) else _one_clock(dict(parts))
+            if clock is not None and (np.diff(clock[order]) > 0)[within].all():
+                unit, key, tied = "clock", clock, within
             if tied.any() and gaps is not False:
-                skipped[1:][tied] = _skipped(key[order], tied, unit.strip(), bool(gaps))
+                skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
             return order, skipped
         tied &= np.diff(key[order]) == 0
     if np.isin(record[order[1:][tied]], record[order[order != as_filed]]).any():
@@ -166,32 +211,3 @@ def _order(
             "records with --id, or all the columns of the time with --time A,B."
         )
     return order, skipped
-
-
-def _skipped(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -> np.ndarray | int:
-    """How many steps of a calendar or counter each pair of rows skips. Events skip none.
-
-    Whole numbers count steps, unless they are onsets or seconds since 1970. Under the name of a
-    date, only a spreadsheet's serial days do, as the dates that they stand for.
-    """
-    if unit == "date" and ((key > 20_000) & (key < 80_000)).all():
-        unit, key = "moment", np.rint((key - 25_569) * (_DAY / 1000)).astype(np.int64) * 1000
-    low, high = _COUNTERS.get(unit, (-np.inf, np.inf))
-    regular = unit in ("moment", "clock") or (((low < key) & (key < high) & (key % 1 == 0)).all())
-    key = np.rint(key * 1e6 if (key % 1).any() else key).astype(int) if key.dtype == float else key
-    if unit == "moment" and not np.ptp(key % _DAY):
-        days = (key // _DAY).astype("M8[D]")
-        months, next_months = ((key // _DAY + k).astype("M8[D]").astype("M8[M]") for k in (0, 1))
-        if not np.ptp(days - months) or (next_months > months).all():
-            key = months.astype(np.int64)
-        else:
-            key = days.astype(np.int64)
-            weekends = (np.diff(key) == 3) & (key[:-1] % 7 == 1) & within  # Friday to Monday
-            if np.is_busday(days).all() and weekends.any():
-                key, regular = np.busday_count(days.min(), days), False  # trading days
-    elif unit in ("moment", "clock"):  # logs of events are kept to the minute or second
-        step = np.gcd.reduce(np.diff(key)[within])
-        regular = step >= 10 * SECOND and step != 60 * SECOND
-    steps = np.diff(key)[within]
-    step = np.gcd.reduce(steps)
-    return steps // step - 1 if asked or (regular and steps.min() == step) else 0

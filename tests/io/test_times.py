@@ -127,3 +127,79 @@ def test_fortnights_pass_over_week_53(read):
     text = table("year,week", clocked("%G,%V", 14 * DAY, datetime.datetime(2020, 12, 9)), range(5))
     assert "2020,52,b\n2021,01,c" in text
     assert read(text, "a.csv") == ["abcde"]
+
+
+WITHOUT_A_YEAR = [
+    ("month,day", clocked("%m,%d", DAY, strip=True)),
+    ("month,day", clocked("%b,%d", DAY, datetime.datetime(2023, 12, 18))),
+    ("month,day,hour", clocked("%m,%d,%H", 6 * HOUR, datetime.datetime(2021, 2, 26))),
+    ("day,hour", lambda i: f"{i // 12},{i % 12 * 2}"),
+    ("day,time", lambda i: f"{i // 12},{i % 12 * 2}:00"),
+    ("hour,minute", clocked("%H,%M", 10 * MINUTE, strip=True)),
+    ("week", lambda i: f"wk{clocked('%G%V', 7 * DAY)(i)}"),
+    ("time", lambda i: f"{i // 12} days {i % 12 * 2:02}:00:00"),
+    ("year,month,doy", clocked("%Y,%m,%j", DAY, datetime.datetime(2021, 1, 19), strip=True)),
+]
+
+
+@pytest.mark.parametrize(("header", "write"), WITHOUT_A_YEAR, ids=ids(WITHOUT_A_YEAR))
+def test_gaps_are_counted_across_the_end_of_a_month_day_or_hour(read, header, write):
+    expected = "".join("abcde"[i % 5] if i in STEPS else "." for i in range(90))
+    assert read(table(header, write, STEPS), "a.csv") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("header", "write"),
+    [
+        ("year,month", lambda i: f"{1 + i // 12},{i + 1}"),
+        ("year,quarter", lambda i: f"{1 + i // 4},{i + 1}"),
+        ("year,day", lambda i: f"{1 + (i + 320) // 365},{i + 321}"),
+        ("date,hour", lambda i: f"2024-01-0{1 + i // 24},{i}"),
+        ("day,hour", lambda i: f"{1 + i // 24},{i}"),
+        ("month,day", lambda i: f"{1 + i // 30},{1 + i % 30}"),
+        ("doy", clocked("%j", DAY, strip=True)),
+    ],
+)
+def test_a_part_with_a_cycle_of_its_own_makes_no_false_gaps(read, header, write):
+    assert read(table(header, write, range(90)), "a.csv") == ["abcde" * 18]
+
+
+def test_a_stray_row_does_not_set_the_step_of_a_series(read):
+    def hourly(stray):
+        times = [f"2024-01-01 {h}" for h in f"1:00 2:00 3:00 4:00 5:00 6:00 {stray} 7:00".split()]
+        return table("time", [*times, "2024-01-01 10:00"].__getitem__, range(9))
+
+    assert read(hourly("6:17"), "a.csv") == read(hourly("6:01"), "a.csv") == ["abcdeabc..d"]
+    with pytest.raises(ValueError, match=r"some in between.*--no-gaps.*--gaps"):
+        read(hourly("6:30"), "a.csv")
+    assert read(hourly("6:30"), "a.csv", gaps=False) == ["abcdeabcd"]
+    assert read(hourly("6:30"), "a.csv", gaps=True) == ["a.b.c.d.e.abc.....d"]
+
+
+def test_a_weekly_series_keeps_its_gaps_when_a_holiday_moves_a_day(read):
+    days = [0, 7, 14, 21, 28, 35, 43, 49, 63]
+    text = table("date", lambda i: clocked("%Y-%m-%d", DAY)(days[i]), range(9))
+    assert read(text, "a.csv") == ["abcdeabc.d"]
+
+
+def test_onsets_that_start_again_are_not_merged_unasked(read):
+    onsets = [*np.arange(5) * 0.4 + 0.1, *np.arange(5) * 0.4 + 0.2]
+    text = table("onset", onsets.__getitem__, range(10))
+    with pytest.raises(ValueError, match=r"starts again.*--id.*--time none"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", time="none") == ["abcdeabcde"]
+    assert read(text, "a.csv", time="onset") == ["aabbccddee"]
+    by_symbol = "onset,state\n" + "".join(f"{t},{'ab'[i // 5]}\n" for i, t in enumerate(onsets))
+    assert read(by_symbol, "a.csv") == ["ab" * 5]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*range(6), *range(7, 12), 6, *range(12, 20)],
+        [*range(6), 14, *range(6, 14), *range(15, 20)],
+        [*range(10, 20), *range(10)],
+    ],
+)
+def test_onsets_out_of_place_are_sorted(read, rows):
+    assert read(table("onset", lambda i: 0.37 * i, rows), "a.csv") == ["abcde" * 4]
