@@ -36,9 +36,8 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     asked |= same_numbers(seen, options.missing) if typed else set()
     missing = seen & (asked | BLANKS if typed else asked)
     records, seen = records.noting_missing(missing), seen - missing
-    codes = seen and not declared and all(re.fullmatch("[A-Z]{2}", label) for label in seen)
-    if "NA" in missing - asked and codes:
-        raise ValueError(f"NA could be a code like {min(seen)}. Add it to --alphabet or --missing.")
+    if typed and not (declared or records.spelt):
+        _refuse_doubtful_blank(seen, "NA" in missing - asked)
     names = {label: canonical(label) if typed else label for label in seen}
     if not options.numeric:
         names |= {} if records.spelt else _whole_numbers(seen - records.exact)
@@ -53,6 +52,15 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
         records = _bin_events(records, numbers, width) if width else _cut(records, numbers, options)
     filled = records.labels.map(lambda label: options.missing_as if label is None else label)
     return records.replace(labels=filled)
+
+
+def _refuse_doubtful_blank(labels: set[str], with_na: bool) -> None:
+    """NA among codes like EU may be a label, and a mark among numbers may be none."""
+    cure, others = "Add it to --alphabet or --missing.", labels - {".", "?", "-", "None"}
+    if with_na and labels and all(re.fullmatch("[A-Z]{2}", label) for label in labels):
+        raise ValueError(f"NA could be a code like {min(labels)}. {cure}")
+    if others and others < labels and all(map(NUMBER.fullmatch, others)):
+        raise ValueError(f"{min(labels - others)!r} among numbers could be a missing value. {cure}")
 
 
 def same_numbers(texts: Iterable[str], codes: Iterable[object]) -> set[str]:

@@ -21,7 +21,8 @@ _ROWS, _CELLS = 200, 200  # a header lies within these
 _LINE = re.compile(r"^[^\S\n]*(\S.{0,999}).*\n?", re.MULTILINE)
 _LIST = re.compile(r"[\t>|]|[,;]\S")
 _NUMBER = re.compile(r'[\s",;|]*[-+]?\.?\d')  # how one begins, as does a date
-_WORD = re.compile(r"\b(?!(?:[ACGTUN]+|[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b)[^\W\d]\w+")
+_NO_WORD = r"(?:[ACGTUN]+|[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b|(?<=#)[A-Z]+[!?/]"  # bases, or #REF!
+_WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
 _BASES = re.compile("[ACGTUN -]+", re.I)
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
 _FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?(totals?|sum)( \w+(?=[,;\t]))?\b[\W\d]*$", re.I)
@@ -154,8 +155,6 @@ def _is_title(line: str, below: list[str], rest: str, options: Options) -> bool:
 
 def _is_name(line: str, below: list[str], options: Options) -> bool:
     """A name that is known, or words above nothing but numbers or bases."""
-    if line in options.blanks:
-        return False
     words = set(_WORD.findall(line) or re.findall("^[xyXY]$", line)) - options.blanks
     if words <= options.declared or _LIST.search(line) or len(line.split()) > 2 * len(words):
         return False

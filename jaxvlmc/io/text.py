@@ -94,7 +94,7 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
     """CHARS, PAIRS, a separator, or NONE. `records` says whether each string should be a record."""
     if options.split is not None:
         return _NAMED.get(options.split, options.split)
-    strings = [s[:WIDTH] for s in itertools.filterfalse(options.blanks.__contains__, distinct)]
+    strings = [s[:WIDTH].replace("<NA>", "NA") for s in distinct if s not in options.blanks]
     if options.declared.issuperset(strings) or all(len(string) == 1 for string in strings):
         return NONE
     if all(map(_PAIRS.fullmatch, strings)) and any("-" in s or s[0] == "(" for s in strings):

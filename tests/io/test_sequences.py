@@ -174,7 +174,7 @@ def test_a_short_first_record_is_never_taken_for_a_title(read):
 
 
 def test_missing_values(read, load):
-    assert read("dry NA wet nan") == ["dry/./wet/."]
+    assert read("dry NA wet nan") == read("dry <NA> wet <NA>") == ["dry/./wet/."]
     assert "NA, nan read as missing" in load("dry NA wet nan").layout
     assert read("dry NA wet", alphabet=["dry", "wet", "NA"]) == ["dry/NA/wet"]
     assert read("1,,-1,-99", missing=["-99"]) == ["1/./-1/."]
@@ -182,6 +182,16 @@ def test_missing_values(read, load):
     assert read('["NA", null, "x"]') == ["NA/./x"]
     with pytest.raises(ValueError, match="NA could be a code like EU"):
         read("EU NA EU NA")
+
+
+@pytest.mark.parametrize("mark", [".", "?", "-", "None"])
+def test_a_mark_among_numbers_may_be_a_missing_value(read, mark):
+    text = f"id,t,state\n1,1,10\n1,2,{mark}\n1,3,20\n"
+    with pytest.raises(ValueError, match="among numbers could be a missing value"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", missing=[mark], missing_as="gap") == ["10/gap/20"]
+    assert read(text, "a.csv", alphabet=["10", "20", mark]) == [f"10/{mark}/20"]
+    assert read(text.replace("20", "mild"), "a.csv") == [f"10/{mark}/mild"]
 
 
 def test_letter_case(read):

@@ -224,7 +224,7 @@ def test_a_first_line_with_signs_of_both_is_asked_about(read, text):
         read(text, "a.csv")
 
 
-@pytest.mark.parametrize("header", ["rain", "Wet day", "x", "V1", "state"])
+@pytest.mark.parametrize("header", ["rain", "#rain", "Wet day", "x", "V1", "state"])
 @pytest.mark.parametrize("name", ["a.csv", "a.txt"])
 def test_a_word_above_numbers_is_a_header_and_the_layout_says_so(read, load, header, name):
     text = f"{header}\n0\nNA\n1\n"
@@ -285,6 +285,8 @@ def test_refusals(read, text, options, message):
     [
         ("day,state\n1,wet\n2,{}\n3,dry\n", ["wet/./dry"]),
         ("{}\nwet\ndry\nwet\ndry\n", ["./wet/dry/wet/dry"]),
+        ("{0} {0} {0}\n0 1 1\n1 0 1\n", ["...", "011", "101"]),
+        ("{0} {0}\n0\n1\n", ["..", "0", "1"]),
         ("{},wet,dry,wet\nwet,dry,dry,wet\n", ["./wet/dry/wet", "wet/dry/dry/wet"]),
     ],
 )
