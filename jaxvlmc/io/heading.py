@@ -41,12 +41,16 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     head = content[: 10**5 if content.count("\n", 0, 10**5) > 3 else 5 * 10**6]  # a wide header
     marks = "\t;,| " if options.format != "text" and ("\n" in head or head == content) else ""
     grids = {m: _rows(head, m) for m in marks if m in head and (required or m != options.split)}
-    headers = [h for mark in grids for h in _headers(grids[mark], mark, options, tabular)]
+    first, line, below = _below_titles(content, options)
+    headers = [h for m in grids for h in _headers(grids[m], m, first.start, options, tabular)]
     if headers and options.header is not False:
         _, start, mark = max(headers, key=lambda header: header[0])
         names = grids[mark][start]
         return _above_footer(content, start, names, mark, options), mark, names
-    start, names = (0, None) if options.header is False else _titles(content, options, tabular)
+    named = options.header is not False and _is_header(
+        content, first, line, below, options, tabular
+    )
+    start, names = (first.stop, [line]) if named else (first.start, None)
     data = _above_footer(content, start, names, " ", options)
     for mark, grid in grids.items():
         ends = [end for end in grid if start < end <= data.stop]
@@ -71,11 +75,11 @@ def _rows(head: str, mark: str) -> _Rows:
     return rows
 
 
-def _headers(grid: _Rows, mark: str, options: Options, tabular: bool) -> Iterator[tuple]:
+def _headers(grid: _Rows, mark: str, top: int, options: Options, tabular: bool) -> Iterator[tuple]:
     """The rows that are plainly names, each as (signs, end, mark).
 
     The signs are the names asked for, the names known, and being unlike the rows below. A row
-    whose words recur needs two, as does one below data.
+    whose words recur needs two, as does one below data. Titles end at `top`.
     """
     widths = [sum(map(bool, row)) for row in grid.values()]
     rows = [tuple(row[:_CELLS]) for row in grid.values()]
@@ -89,13 +93,15 @@ def _headers(grid: _Rows, mark: str, options: Options, tabular: bool) -> Iterato
         if title or row in rows[:index] or min(len(row), max(map(len, below), default=2)) < 2:
             continue
         unlike = not (lacking and row[0]) and _unlike(row, below)
+        known *= known > 1 or unlike or not _NUMBER.match(row[0])  # as in 0.0,start
         if mark == " ":  # phrases have spaces too, so more is needed
-            known, unlike = known * (known > 1), unlike and bool(known or not tabular)
+            even = all(len(cells) - len(row) in (0, 1) for cells in below)
+            known, unlike = known * (known > 1), unlike and even and bool(known or not tabular)
         recurs = any(counts[word] > 1 for word in words) or row in below[:1]
-        told = options.header and not (index and (past_data or recurs)) and mark != " "
+        told = options.header and not (index and (past_data or recurs or not below)) and mark != " "
         if asked or told or known + unlike > (past_data or recurs):
             yield (asked, known, unlike), end, mark
-        past_data |= recurs or not words or any(map(_NUMBER.match, row))
+        past_data |= end > top and (recurs or not words or any(map(_NUMBER.match, row)))
 
 
 def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
@@ -115,42 +121,54 @@ def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     return counted or any(under[j] and all(map(_NUMBER.match, under[j])) for j in words)
 
 
-def _titles(content: str, options: Options, tabular: bool) -> tuple[int, _Names]:
-    """Where the comments and titles end, and the name of a single column that may follow them."""
-    found = list(itertools.islice(_LINE.finditer(content), _ROWS))
+def _below_titles(content: str, options: Options) -> tuple[slice, str, list[str]]:
+    """The first line that is no comment or title: its place, its text, and the lines below it."""
+    last = reversed(list(_LINE.finditer(content, max(1, len(content) - 10**4))))
+    footer = list(itertools.takewhile(lambda match: _FOOTER.match(match[1]), last))
+    stop = footer[-1].start() if footer else len(content)
+    found = list(itertools.islice(_LINE.finditer(content, 0, stop), _ROWS))
     lines = [re.sub(r'^"([^"]*)"$', r"\1", match[1].strip()) for match in found]
     if asked := [i for i, line in enumerate(lines) if normalize(line) in options.asked]:
-        return found[asked[0]].end(), [lines[asked[0]]]
-    ignored = options.blanks.union(itertools.takewhile(_FOOTER.match, reversed(lines)))
+        return slice(*found[asked[0]].span()), lines[asked[0]], []
     for index, (line, match) in enumerate(zip(lines, found, strict=True)):
-        below = [s for s in lines[index + 1 :] if s != line and s not in ignored and s[:2] != "# "]
-        rest = content[match.end() - 1 :]
-        if (index and not line) or _is_title(line, below, rest, options):
-            continue
-        recurs = re.search(rf'\n[ "]*{re.escape(line)}[ "]*$', rest, re.MULTILINE)
-        named = _is_name(line, below, options)
-        unnamed = tabular and line in ("V1", "0") and not re.search(r"\d", "".join(below))
-        if options.header or (not recurs and (named or unnamed or match[1] == '"x"')):  # pandas, R
-            return match.end(), [line]
-        named &= role_of(line) not in ("event", "label")  # a page may be called "page"
-        if not named and (recurs or _is_data(line, below, options, tabular)):
-            return match.start(), None
-        split = " If its words are symbols, give --split space." * (" " in line)
-        cure = f"Give --header or --no-header, or name the header with --column.{split}"
-        raise ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")
-    return found[-1].end(), None
+        below = [s for s in lines[index + 1 :] if s not in options.blanks and s[:2] != "# "]
+        below, rest = [s for s in below if s != line], content[match.end() - 1 : stop]
+        if (line or not index) and not _is_title(line, below, rest, options):
+            return slice(*match.span()), line, below
+    return slice(end := found[-1].end() if found else 0, end), "", []
+
+
+def _is_header(
+    content: str, place: slice, line: str, below: list[str], options: Options, tabular: bool
+) -> bool:
+    """Whether the first line names a single column."""
+    if options.header or normalize(line) in options.asked:
+        return True
+    recurs = re.compile(rf'\n[ "]*{re.escape(line)}[ "]*$', re.M).search(content, place.stop - 1)
+    named = _is_name(line, below, options)
+    unnamed = tabular and line in ("V1", "0") and not re.search(r"\d", "".join(below))
+    if not recurs and (named or unnamed or content[place].strip() == '"x"'):  # pandas, R
+        return True
+    named &= role_of(line) not in ("event", "label")  # a page may be called "page"
+    if not named and (recurs or _is_data(line, below, options, tabular)):
+        return False
+    split = " If its words are symbols, give --split space." * (" " in line)
+    cure = f"Give --header or --no-header, or name the header with --column.{split}"
+    raise ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")
 
 
 def _is_title(line: str, below: list[str], rest: str, options: Options) -> bool:
     """A comment, or a phrase whose words never recur, above a name or the only empty line."""
     if re.match("# |sep=", line):
-        return "#" not in options.declared
-    words, later = set(_WORD.findall(line)), _WORD.findall(" ".join([*below, *options.declared]))
+        return "#" not in options.declared and (options.header, options.split) != (False, "space")
+    data = below[1:] if below and (options.header or role_of(below[0]) == "symbol") else below
+    words, later = set(_WORD.findall(line)), _WORD.findall(" ".join([*data, *options.declared]))
     if len(words) + (": " in line) < 2 or _LIST.search(line) or not words.isdisjoint(later):
         return False
     gap = line[0].isupper() and re.match(r'\n(.+: .+\n)*("")?\n(?=\s*\S)', rest)
     apart = gap and not role_of(line) and "\n\n" not in rest[gap.end() :].strip()
-    return bool(apart) or any(_is_name(s, below[i + 1 :], options) for i, s in enumerate(below[:9]))
+    names = enumerate(below[:9] if options.header is not False else [])
+    return bool(apart) or any(_is_name(name, below[i + 1 :], options) for i, name in names)
 
 
 def _is_name(line: str, below: list[str], options: Options) -> bool:
@@ -170,7 +188,7 @@ def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bo
     if not below or line in known or " > " in line:
         return True
     if len(line) == 1 and line.isalpha():
-        return not (tabular or _NUMBER.match(below[0]))
+        return not (tabular or line in "xyXY" or _NUMBER.match(below[0]))
     stem, digit, _ = _shape(line).partition("0")  # as in N1 and N2, or in dates
     numbered = digit and any(_shape(other).startswith(stem + digit) for other in below)
     if numbered or known.issuperset(_WORD.findall(line)):
@@ -227,8 +245,11 @@ def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     if {True} in kinds and {False} in kinds:
         return True
     rest = {cell for row in rows for cell in row[1:]}
-    if all(re.fullmatch(r"\d+ -?\d+", f"{row[0]} {row[1]}") for row in rows):  # a count runs down
-        keys = [(int(row[0][:18]), int(row[1][:18])) for row in rows]
-        own = columns[0] - rest or columns[1] - {cell for row in rows for cell in row[2:]}
-        return len(widths) == 1 and keys == sorted(set(keys)) and bool(own)
+    pairs = [row[:2] for row in rows if not (row[1] in BLANKS and row[0].isdecimal())]
+    if pairs and all(re.fullmatch(r"\d{1,30} -?\d{1,30}", " ".join(pair)) for pair in pairs):
+        keys, own = [(int(first), int(second)) for first, second in pairs], columns[0] - rest
+        blocks = all(a[0] <= b[0] for a, b in itertools.pairwise(keys))  # of an id
+        counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
+        ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
+        return len(widths) == 1 and bool(ids or counts)
     return (mark != " " or len(columns[0]) == len(rows)) and columns[0].isdisjoint(rest)

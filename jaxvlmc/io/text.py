@@ -159,6 +159,8 @@ def _is_prose(lists: list[str], tokens: set[str], mark: str) -> bool:
     """Whether the pieces are punctuated, lists themselves, or many words that never stutter."""
     if mark != " ":
         return are_lists(tokens, " ") or any(len(token.split()) > 6 for token in tokens)
+    if are_lists(lists, "-") and len(set("-".join(lists).split("-"))) < len(tokens):
+        return True  # in school-at work-at work
     words = [token for token in tokens if token.isalpha() and len(token) > 1]
     stutters = any(a == b for string in lists for a, b in itertools.pairwise(string.split()))
     punctuated = any(re.search(r"\w[,;|]|^[^\W\d]{2,}[.!?]$", token) for token in tokens)

@@ -292,3 +292,21 @@ def test_refusals(read, text, options, message):
 )
 def test_a_failed_formula_is_a_gap_and_no_header(read, content, records, error):
     assert read(content.format(error), "data.csv") == records
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("0.0,start\n0.5,a\n0.9,b\n", {"column": "2"}, ["start/a/b"]),
+        ("1,10\n1,20\n2,20\n2,10\n", {"column": "2", "id": "1"}, ["10/20", "20/10"]),
+        ("1;0\n2;\n3;1\n4;0\n", {"column": "2"}, ["0.10"]),
+    ],
+)
+def test_columns_without_names_are_not_records(read, text, options, expected):
+    with pytest.raises(ValueError, match="--column NAME"):
+        read(text)
+    assert read(text, **options) == expected
+
+
+def test_years_are_names_below_a_title_with_a_number(read):
+    assert read("Weather in Leeds, 2020\n\n1990,1991,1992\na,b,a\nb,b,a\n") == ["aba", "bba"]
