@@ -20,7 +20,7 @@ _STEP = re.compile(
     r"|visit|obs|symbol"
 )
 _MONTH = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}")
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T].*)?")
+_DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}|([0-9]{1,2}[./]){2}(19|20)[0-9]{2})([ T].*)?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")

@@ -20,10 +20,11 @@ _NAMES = {
     "symbol": "state states symbol symbols token tokens stage weather",
     "event": "event activity action page url syllable conceptname",
     "label": "label class value values status",
-    "other": "remark remarks comment comments end stop offset duration sex gender quality flag",
+    "other": "remark remarks comment comments end stop offset duration sex gender birth quality"
+    " flag",
     "year": "year yr yyyy",
     "month": "month mo",
-    "date": "date datetime timestamp ts yyyymmdd",
+    "date": "date datetime timestamp ts yyyymmdd datum fecha",
     "day": "day dy doy dayofyear",
     "period": "period wave age",
     "hour": "hour hr",

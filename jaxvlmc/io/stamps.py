@@ -17,7 +17,8 @@ Parts = dict[str, np.ndarray]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
-_FORMATS += ("%m/%Y", "%YM%m")
+_FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%m/%d/%Y", "%d/%m/%Y")
+_DAYTIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])M)?", re.I)
 _MINUTES = re.compile(r"[0-9]{1,2}:[0-9]{2}([.,][0-9]+)?")
 _LOCAL_TIME = re.compile(r"[0-9-]{10}([ T][0-9:]+)[-+][0-9:]+")
@@ -155,7 +156,9 @@ def _dates(values: list[str], formats: list[str] | None = None) -> list[Parts]:
     with warnings.catch_warnings(action="ignore"):  # that the example contradicts `dayfirst`
         guesses = [guess_datetime_format(values[0], dayfirst=first) for first in (False, True)]
     guesses = [guess for guess in guesses if guess and not re.match("%Y.%d", guess)]
-    formats = formats or list(dict.fromkeys(["ISO8601", *guesses, *_FORMATS]))
+    guesses += [guess.replace("%B", "%b") for guess in guesses]  # May is both
+    usual = [day + daytime for day in _FORMATS for daytime in _DAYTIMES]
+    formats = formats or list(dict.fromkeys(["ISO8601", *guesses, *usual]))
     fit = [form for form in formats if pandas.notna(read(values[0], form))]
     readings = {form: read(values, form) for form in (fit[:1] if "ISO8601" in fit else fit)}
     if all(dates.hasnans for dates in readings.values()):

@@ -6,17 +6,14 @@ import numpy as np
 
 from jaxvlmc.io.gaps import EPOCH, skipped_steps
 from jaxvlmc.io.layout import Layout
+from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import UNITS, role_of
-from jaxvlmc.io.stamps import DAY, HOUR, SECOND, Parts, newest_year, parse
+from jaxvlmc.io.stamps import DAY, HOUR, Parts, parse
 from jaxvlmc.io.tables import Table
 
-_LENGTHS = {"day": DAY, "clock": 1, "hour": HOUR, "minute": 60 * SECOND, "second": SECOND}
-_CYCLES = {"clock": DAY, "quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24}
-_CYCLES |= {"minute": 60, "second": 60, "year": 100}
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
 _DATED = ("moment", "year", "date")
-_RANKS = (*UNITS[:4], "moment", "code", *UNITS[4:7], "clock", *UNITS[7:], "digits")
 
 
 def order_rows(
@@ -28,8 +25,7 @@ def order_rows(
         return as_filed, np.zeros(len(record), np.int64), []
     try:
         readings: list[Parts] = [{}]
-        for j in layout.time:
-            found = _column(table, j, options)
+        for found in _running([_column(table, j, options) for j in layout.time], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
         others = [name for j, name in enumerate(table.names) if j not in layout.time]
         trusted = options.time is not None and not any(role_of(name) in UNITS for name in others)
@@ -44,7 +40,9 @@ def order_rows(
             _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
             _refuse_doubtful_sort(filed, [table.names[j] for j in layout.time], record[as_filed])
     except ValueError as error:
-        raise ValueError(f"In {names}: {error} --time none keeps the order of the file.") from None
+        cure = "--time none keeps the order of the file."
+        choice = " --time A,B chooses among the columns." * (len(layout.time) > 1)
+        raise ValueError(f"In {names}: {error} {cure}{choice}") from None
     order, skipped = min(ordered, key=lambda pair: pair[1].sum())
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
 
@@ -60,69 +58,21 @@ def _column(table: Table, column: int, options: Options) -> list[Parts]:
     return [{unit: key[index] for unit, key in parts.items()} for parts in readings]
 
 
+def _running(columns: list[list[Parts]], record: np.ndarray) -> list[list[Parts]]:
+    """Without facts about whole records, such as an age, or a date of birth beside the calendar."""
+    dated = sum(not found[0].keys().isdisjoint(["moment", *UNITS[:6]]) for found in columns)
+    facts, last = {"period", "onset", *["moment"] * (dated > 1)}, np.zeros(record.max() + 1, int)
+    last[record] = np.arange(len(record))
+
+    def is_fact(parts: Parts) -> bool:
+        return all(u in facts and (key == key[last[record]]).all() for u, key in parts.items())
+
+    return [found for found in columns if not is_fact(found[0])] or columns
+
+
 def _merged(parts: Parts, more: Parts) -> Parts:
     """A second column of the same unit only settles ties."""
     return parts | {unit + " " * len(parts) * (unit in parts): key for unit, key in more.items()}
-
-
-def _joined(parts: Parts) -> Parts:
-    """Year, month, day and clock as one moment, and what is left from the coarsest down.
-
-    A part that counts on past its cycle, as a month 13 does, is not added to the part above it.
-    """
-    if "day" in parts and parts["day"].max() > 31:  # of the year
-        parts.pop("month", None)
-    inner = {unit for unit, key in parts.items() if key.max() <= _CYCLES.get(unit, -1)}
-    daily = "day" in inner and parts.keys().isdisjoint(["month", "week"])
-    if "moment" not in parts and "year" in parts and ("month" in inner or daily):
-        if (year := parts["year"]).max() < 100:
-            year = (newest := newest_year(year)) - (newest - year) % 100
-        day = parts.get("day", parts.pop("date", 1))
-        parts["moment"] = _days(year, parts.get("month", 1), day) * DAY
-    if "moment" in parts or ("date" in parts and parts["date"].min() > 31):
-        parts = {unit: key for unit, key in parts.items() if unit not in (*UNITS[:4], "day")}
-    if "moment" in parts and not (parts["moment"] % DAY).any():
-        parts["moment"] = parts["moment"] + _pop_span(parts, DAY)
-    elif "year" in parts and "quarter" in inner:
-        parts["year"] = 4 * parts["year"] + parts.pop("quarter")
-    elif "year" in parts and "week" in inner and _is_weekly(parts["year"], parts["week"]):
-        parts["year"] = _running_weeks(parts["year"], parts.pop("week"))
-    return dict(sorted(parts.items(), key=lambda part: _RANKS.index(part[0].strip())))
-
-
-def _days(year: np.ndarray | int, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:
-    months = np.asarray(12 * (year - 1970) + month - 1, np.int64).astype("M8[M]")
-    return months.astype("M8[D]").astype(np.int64) + day - 1
-
-
-def _pop_span(parts: Parts, limit: float) -> np.ndarray | int:
-    """Take out the parts of fixed length, as microseconds, if each lies within the one above."""
-    units = [u for u in _LENGTHS if u in parts and ("clock" not in parts or u in ("day", "clock"))]
-    limits = zip(units, [limit, *map(_LENGTHS.get, units)], strict=False)
-    inside = all(float(parts[unit].max()) * _LENGTHS[unit] <= most for unit, most in limits)
-    return sum(parts.pop(unit) * _LENGTHS[unit] for unit in units if inside)
-
-
-def _one_clock(parts: Parts) -> np.ndarray | None:
-    """Without a year, days still count on across a month's end, and hours across a day's."""
-    if "month" in parts and "day" in parts:
-        leap = parts["month"][(parts["month"] % 12 == 2) & (parts["day"] == 29)]
-        year = 2000 - leap[0] // 12 if leap.size else 2001
-        parts["day"] = _days(year, parts.pop("month"), parts["day"])
-    clock = _pop_span(parts, 2**62)
-    return None if parts else np.asarray(clock)
-
-
-def _is_weekly(year: np.ndarray, week: np.ndarray) -> bool:
-    """A series of longer steps could pass over a week 53 without showing it."""
-    return bool(np.ptp(year) and 1 in np.diff(np.unique(54 * year + week)))
-
-
-def _running_weeks(year: np.ndarray, week: np.ndarray) -> np.ndarray:
-    """Calendars differ on which years have a week 0 or 53, so those count where they occur."""
-    weeks = 54 * year + week
-    extra = np.unique(weeks[(week == 0) | (week == 53)])
-    return 52 * year + np.minimum(week, 52) + np.searchsorted(extra, weeks - (week == 0), "right")
 
 
 def _unwrapped(written: Parts, record: np.ndarray, trusted: bool) -> Parts:
@@ -130,14 +80,20 @@ def _unwrapped(written: Parts, record: np.ndarray, trusted: bool) -> Parts:
 
     If it falls in some other way, it sorts the rows only when it is `trusted` to be the whole time.
     """
-    parts, as_filed = _joined(dict(written)), np.argsort(record, kind="stable")
+    parts, as_filed = joined(dict(written)), np.argsort(record, kind="stable")
     unit, lead = next(iter(parts.items()))
     steps = np.diff(lead[as_filed]) * (np.diff(record[as_filed]) == 0)
     falls = -steps[steps < 0]
-    cycle = 31 if unit == "day" and lead.max() <= 31 else _CYCLES.get(unit, DAY)
+    cycle = CYCLES.get(unit, DAY)
+    if unit == "day" and (lead.max() <= 31 or not ((steps > 0) & (steps <= 31)).any()):
+        cycle = 31  # not days of the year, which would rise in short steps
     if falls.size and not trusted:
         _refuse_hidden_wrap(unit, falls, written)
-    if unit not in _CYCLES or lead.max() > cycle or not falls.size:
+    elif not trusted and list(parts)[1:] in (["clock"], ["hour"]):  # the night of a numbered day
+        clock, length = parts[fine := list(parts)[1]][as_filed], LENGTHS[fine]
+        steps = np.diff(clock)[(np.diff(lead[as_filed]) == 0) & (np.diff(record[as_filed]) == 0)]
+        _refuse_hidden_wrap("moment", -steps[steps < 0] * length, {fine: clock})
+    if unit not in CYCLES or lead.max() > cycle or not falls.size:
         return parts
     if ((cycle / 2 < falls) & (falls < cycle)).all():
         turns = np.cumsum(np.r_[0, steps < 0])[np.argsort(as_filed)]
@@ -149,7 +105,7 @@ def _unwrapped(written: Parts, record: np.ndarray, trusted: bool) -> Parts:
 
 def _refuse_hidden_wrap(unit: str, falls: np.ndarray, written: Parts) -> None:
     """Rows that are in order, but for a part that starts afresh while nothing above it moves on."""
-    hours = [float(written[u].max()) * _LENGTHS[u] for u in ("clock", "hour") if u in written]
+    hours = [float(written[u].max()) * LENGTHS[u] for u in ("clock", "hour") if u in written]
     cycles = {}
     if unit == "time" and (top := written[unit].max()) <= 2400:
         cycles["could be a clock that passes midnight"] = 24 if top <= 24 else 2400
@@ -159,7 +115,7 @@ def _refuse_hidden_wrap(unit: str, falls: np.ndarray, written: Parts) -> None:
         cycles["passes noon without AM or PM"] = DAY // 2 * (max(hours, default=DAY) < 13 * HOUR)
         cycles["has minutes but no hour"] = HOUR * ("minute" in written and not hours)
     for cause, cycle in cycles.items():
-        if ((5 * cycle <= 6 * falls) & (falls < cycle)).all():
+        if falls.size and ((5 * cycle <= 6 * falls) & (falls < cycle)).all():
             raise ValueError(f"The time {cause}. To sort it as written, name it all with --time.")
 
 
@@ -170,8 +126,9 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     qualified = any(role_of(n) == "time" and re.search(r"(?i)[a-z][\W_]*time", n) for n in names)
     if qualified and "time" in parts and parts["time"].max() < EPOCH:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
-    for unit, key in parts.items():  # beside dates, a step may only number the rows
-        rival = unit.endswith(" ") or (unit == "step" and parts.keys().isdisjoint(_DATED))
+    unnamed = not all(map(role_of, names))
+    for unit, key in parts.items():  # beside named dates, a step may only number the rows
+        rival = unnamed or unit[-1] == " " or (unit == "step" and parts.keys().isdisjoint(_DATED))
         if rival and ((np.diff(key) > 0) | (np.diff(record) > 0)).all():
             raise ValueError("The columns give different orders. Choose one with --time NAME.")
 
@@ -198,7 +155,7 @@ def _order(
     tied = within.copy()
     for unit, key in parts.items():  # the first part that leaves no ties counts the steps
         if not (tied & (np.diff(key[order]) == 0)).any():
-            clock = None if unit == next(iter(parts)) else _one_clock(dict(parts))
+            clock = None if unit == next(iter(parts)) else one_clock(dict(parts))
             if clock is not None and (np.diff(clock[order]) > 0)[within].all():
                 unit, key, tied = "clock", clock, within
             if tied.any() and gaps is not False:

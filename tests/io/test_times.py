@@ -49,11 +49,21 @@ WHOLE = [
     ("month", yearly("{1:02}/{0}", 12)),
     ("period", yearly("{}{}", 4)),
     ("date", yearly("{}Q{}", 4)),
+    ("month", lambda i: f"{datetime.date(1990 + (i + 4) // 12, (i + 4) % 12 + 1, 1):%b %Y}"),
+    ("date", clocked("%d %b %Y", DAY, datetime.datetime(2023, 5, 1))),
+    ("datetime", clocked("%m/%d/%Y %I:%M:%S %p", HOUR, datetime.datetime(2020, 1, 30))),
+    ("datetime", clocked("%m/%d/%y %H:%M", HOUR)),
+    ("when", clocked("%d.%m.%Y", DAY)),
+    ("MESS_DATUM", clocked("%Y%m%d", DAY)),
+    ("start,year,month", lambda i: "1989-03-05," + yearly("{},{}", 12)(i)),
+    ("start,date,hour", clocked("1989-03-05,%Y-%m-%d,%H", HOUR)),
+    ("birth_date,seen", clocked("1960-03-05,%Y-%m-%d", DAY)),
 ]
 WRAPPING = [
     ("time", clocked("%H%M", 10 * MINUTE)),
     ("time", clocked("%H%M", 10 * MINUTE, strip=True)),
     ("time", clocked("%H%M%S", 5 * MINUTE)),
+    ("age,time", clocked("34,%H:%M", 10 * MINUTE)),
     ("time", lambda i: f"{i // 60}:{i % 60:02}:00" if i > 59 else f"{i}:00"),
 ]
 STEPS = [i for i in range(90) if i not in (10, 12, 13, 24, 55, 56, 57, 72)]
@@ -108,6 +118,7 @@ def test_a_counter_is_no_clock_or_date(read, name, step, form):
             "20240101,58:00.5 20240101,59:30.1 20240101,00:10.0 20240101,01:00.0",
             "hour",
         ),
+        ("day,time", "1,23:00 1,23:30 1,0:00 1,0:30", "midnight on one date"),
         ("year,month", "2023,Nov 2023,Dec 2023,Jan 2023,Feb", "December"),
     ],
 )
