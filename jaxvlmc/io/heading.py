@@ -20,6 +20,7 @@ from jaxvlmc.io.roles import LABELS, SYMBOLS, normalize, role_of
 _ROWS, _CELLS = 200, 200  # a header lies within these
 _LINE = re.compile(r"^[^\S\n]*(\S.{0,999}).*\n?", re.MULTILINE)
 _LIST = re.compile(r"[\t>|]|[,;]\S")
+_OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
 _NUMBER = re.compile(r'[\s",;|]*[-+]?\.?\d')  # how one begins, as does a date
 _NO_WORD = r"(?:[ACGTUN]+|[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b|(?<=#)[A-Z]+[!?/]"  # bases, or #REF!
 _WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
@@ -96,6 +97,7 @@ def _headers(grid: _Rows, mark: str, top: int, options: Options, tabular: bool) 
         known *= known > 1 or unlike or not _NUMBER.match(row[0])  # as in 0.0,start
         if mark == " ":  # phrases have spaces too, so more is needed
             even = all(len(cells) - len(row) in (0, 1) for cells in below)
+            even &= not any(_OTHER_MARK.search(" ".join(cells)) for cells in below)
             known, unlike = known * (known > 1), unlike and even and bool(known or not tabular)
         recurs = any(counts[word] > 1 for word in words) or row in below[:1]
         told = options.header and not (index and (past_data or recurs or not below)) and mark != " "
@@ -235,7 +237,7 @@ def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     widths, lines = set(map(len, rows)), [mark.join(row) for row in rows]
     if options.format == "table":
         return min(widths) > 1 if mark == " " else len(rows[0]) > 1
-    lists = any((mark == " " and " > " in line) or line[:1] == "(" for line in lines)
+    lists = any((mark == " " and _OTHER_MARK.search(line)) or line[:1] == "(" for line in lines)
     if options.split or len(rows) < 2 or min(widths) < 2 or lists:
         return False
     if options.numeric:

@@ -123,13 +123,16 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     """Only what is surely the time may move rows. `parts` are in the order of the file."""
     if "code" in parts:
         raise ValueError("The numbers run back, and could be dates. --time NAME sorts by size.")
+    starts = np.diff(record) > 0
     qualified = any(role_of(n) == "time" and re.search(r"(?i)[a-z][\W_]*time", n) for n in names)
-    if qualified and "time" in parts and parts["time"].max() < EPOCH:
+    newest_first = "moment" in parts and ((np.diff(parts["moment"]) < 0) | starts).all()
+    if qualified and "time" in parts and parts["time"].max() < EPOCH and not newest_first:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
     unnamed = not all(map(role_of, names))
-    for unit, key in parts.items():  # beside named dates, a step may only number the rows
+    for place, (unit, key) in enumerate(parts.items()):  # beside dates, a step may number the rows
         rival = unnamed or unit[-1] == " " or (unit == "step" and parts.keys().isdisjoint(_DATED))
-        if rival and ((np.diff(key) > 0) | (np.diff(record) > 0)).all():
+        ways = (1, -1) if unnamed and place else (1,)  # a date without a name comes first
+        if rival and any(((way * np.diff(key) > 0) | starts).all() for way in ways):
             raise ValueError("The columns give different orders. Choose one with --time NAME.")
 
 
