@@ -6,6 +6,11 @@ import pytest
 import jaxvlmc as jv
 
 READ = [
+    (">a\nACN\n", "a.txt", {"alphabet": "acn"}, ["acn"]),
+    ("Field notes\n\n1;2024-01-01 9:00;a\n1;2024-01-01 9:05;b\n", "a.txt", {"column": "3"}, ["ab"]),
+    ("x,,a\ny,,b\n", "a.csv", {"column": "3", "header": False}, ["ab"]),
+    ("step,state\n2020365,a\n2020366,b\n2021001,c\n", "a.csv", {}, ["ab" + "." * 634 + "c"]),
+    ("0 0 0 0 0 0 0 1-2\n", "a.txt", {}, ["0/0/0/0/0/0/0/1-2"]),
     ("Reads\n>a\nAC\n", "a.fa", {}, ["AC"]),
     (">a\nACN\n", "a.txt", {"alphabet": "ACn", "case": "keep"}, ["AC."]),
     ("key,s1,s2\nann,a,b\nann,b,a\n", "a.csv", {"column": "2:3"}, ["ab", "ba"]),
@@ -27,6 +32,8 @@ READ = [
     ("ae\u0301a\xe9\n", "a.txt", {"split": "chars"}, ["a\xe9a\xe9"]),
 ]
 REFUSED = [
+    ("t,state\n1,a\n,b\n3,a\n", {}, "A row has no time"),
+    ("in school-at work-at work-in school-in school-at work\n", {}, "--split"),
     ("x\nNA\nNA\n", {"breaks": [0], "header": True}, "no numbers to cut"),
     (">a\nACGT\n", {"split": "space"}, "cannot be split"),
     ("@a\nAC T\n+\nII I\n", {}, "hold a space"),
