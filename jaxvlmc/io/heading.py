@@ -94,7 +94,8 @@ def _headers(grid: _Rows, mark: str, top: int, options: Options, tabular: bool) 
         if title or row in rows[:index] or min(len(row), max(map(len, below), default=2)) < 2:
             continue
         unlike = not (lacking and row[0]) and _unlike(row, below)
-        known *= known > 1 or unlike or not _NUMBER.match(row[0])  # as in 0.0,start
+        if known == 1 and _NUMBER.match(row[0]) and row[:2] not in (("0", "1"), ("1", "2")):
+            known = int(unlike)  # 0.0,start is data
         if mark == " ":  # phrases have spaces too, so more is needed
             even = all(len(cells) - len(row) in (0, 1) for cells in below)
             even &= not any(_OTHER_MARK.search(" ".join(cells)) for cells in below)
@@ -237,7 +238,8 @@ def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     widths, lines = set(map(len, rows)), [mark.join(row) for row in rows]
     if options.format == "table":
         return min(widths) > 1 if mark == " " else len(rows[0]) > 1
-    lists = any((mark == " " and _OTHER_MARK.search(line)) or line[:1] == "(" for line in lines)
+    lists = any((mark == " " and " > " in line) or line[:1] == "(" for line in lines)
+    lists |= mark == " " and all(map(_OTHER_MARK.search, lines))
     if options.split or len(rows) < 2 or min(widths) < 2 or lists:
         return False
     if options.numeric:

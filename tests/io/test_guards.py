@@ -6,6 +6,7 @@ import pytest
 import jaxvlmc as jv
 
 READ = [
+    ("0,1,2,label\n1,1,0,0\n0,0,1,1\n", "a.csv", {}, ["110", "001"]),
     (">a\nACN\n", "a.txt", {"alphabet": "acn"}, ["acn"]),
     ("Field notes\n\n1;2024-01-01 9:00;a\n1;2024-01-01 9:05;b\n", "a.txt", {"column": "3"}, ["ab"]),
     ("x,,a\ny,,b\n", "a.csv", {"column": "3", "header": False}, ["ab"]),
@@ -32,6 +33,7 @@ READ = [
     ("ae\u0301a\xe9\n", "a.txt", {"split": "chars"}, ["a\xe9a\xe9"]),
 ]
 REFUSED = [
+    ("0 410 s\n410 980 |\n980 1500 a\n", {}, "--column NAME"),
     ("t,state\n1,a\n,b\n3,a\n", {}, "A row has no time"),
     ("in school-at work-at work-in school-in school-at work\n", {}, "--split"),
     ("x\nNA\nNA\n", {"breaks": [0], "header": True}, "no numbers to cut"),
