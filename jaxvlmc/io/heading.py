@@ -93,7 +93,8 @@ def _headers(grid: _Rows, mark: str, top: int, options: Options, tabular: bool) 
         title = lacking > (not row[0] or all(row)) and not asked and known < 2  # R leaves one out
         if title or row in rows[:index] or min(len(row), max(map(len, below), default=2)) < 2:
             continue
-        unlike = not (lacking and row[0]) and _unlike(row, below)
+        record = not below and len(set(row)) < len(row)  # the only line, as in N1,W,W,N2
+        unlike = not (record or (lacking and row[0])) and _unlike(row, below)
         if known == 1 and _NUMBER.match(row[0]) and row[:2] not in (("0", "1"), ("1", "2")):
             known = int(unlike)  # 0.0,start is data
         if mark == " ":  # phrases have spaces too, so more is needed

@@ -6,6 +6,7 @@ import pytest
 import jaxvlmc as jv
 
 READ = [
+    ("N1,W,W,N2\n", "a.csv", {}, ["N1/W/W/N2"]),
     ("0,1,2,label\n1,1,0,0\n0,0,1,1\n", "a.csv", {}, ["110", "001"]),
     (">a\nACN\n", "a.txt", {"alphabet": "acn"}, ["acn"]),
     ("Field notes\n\n1;2024-01-01 9:00;a\n1;2024-01-01 9:05;b\n", "a.txt", {"column": "3"}, ["ab"]),
