@@ -26,7 +26,7 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
         return bool(regular) and not (timed and (size < 10 * SECOND or size == 60 * SECOND))
 
     steps = np.diff(key)[within]
-    step, beat = np.gcd.reduce(steps), _beat(steps)
+    step, beat = int(np.gcd.reduce(steps)), _beat(steps)
     series = counts(step) and steps.min() == step
     if beat and series and not asked:
         raise ValueError(
@@ -53,5 +53,5 @@ def _on_calendar(days: np.ndarray, within: np.ndarray) -> tuple[np.ndarray, bool
 def _beat(steps: np.ndarray) -> int:
     """A step that comes five times running, if all but single rows keep to it. Otherwise 0."""
     even = np.convolve(np.diff(steps, prepend=0) == 0, [1] * 4)[: len(steps)] == 4
-    beat = steps[even].min() if even.any() else 1
+    beat = int(steps[even].min()) if even.any() else 1
     return beat if 0 < np.convolve(steps % beat > 0, [1] * 3).max() < 3 else 0

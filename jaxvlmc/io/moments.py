@@ -53,7 +53,7 @@ def one_clock(parts: Parts) -> np.ndarray | None:
     """Without a year, days still count on across a month's end, and hours across a day's."""
     if "month" in parts and "day" in parts:
         leap = parts["month"][(parts["month"] % 12 == 2) & (parts["day"] == 29)]
-        year = 2000 - leap[0] // 12 if leap.size else 2001
+        year = 2000 - int(leap[0]) // 12 if leap.size else 2001
         parts["day"] = _days(year, parts.pop("month"), parts["day"])
     clock = _pop_span(parts, 2**62)
     return None if parts else np.asarray(clock)
