@@ -19,14 +19,15 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     low, high = _COUNTERS.get(unit, (-np.inf, np.inf))
     regular = unit in ("moment", "clock") or (((low < key) & (key < high) & (key % 1 == 0)).all())
     key = np.rint(key * 1e6 if (key % 1).any() else key).astype(int) if key.dtype == float else key
-    if not (timed := unit == "clock" or (unit == "moment" and np.ptp(key % DAY))):
-        key, regular = _on_calendar(key // DAY, within) if unit == "moment" else (key, regular)
+    timed = unit == "clock" or (unit == "moment" and np.ptp(key % DAY))
+    if unit == "moment" and not timed:
+        key, regular = _on_calendar(key // DAY, within)
 
     def counts(size: int) -> bool:  # logs of events are kept to the minute or second
         return bool(regular) and not (timed and (size < 10 * SECOND or size == 60 * SECOND))
 
     steps = np.diff(key)[within]
-    step, beat = int(np.gcd.reduce(steps)), _beat(steps)
+    step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
     series = counts(step) and steps.min() == step
     if beat and series and not asked:
         raise ValueError(

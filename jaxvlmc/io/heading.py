@@ -127,17 +127,16 @@ def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
 
 def _below_titles(content: str, options: Options) -> tuple[slice, str, list[str]]:
     """The first line that is no comment or title: its place, its text, and the lines below it."""
-    last = reversed(list(_LINE.finditer(content, max(1, len(content) - 10**4))))
-    footer = list(itertools.takewhile(lambda match: _FOOTER.match(match[1]), last))
+    footer = list(itertools.takewhile(lambda last: _FOOTER.match(last[1]), _last_lines(content, 0)))
     stop = footer[-1].start() if footer else len(content)
     found = list(itertools.islice(_LINE.finditer(content, 0, stop), _ROWS))
     lines = [re.sub(r'^"([^"]*)"$', r"\1", match[1].strip()) for match in found]
     if asked := [i for i, line in enumerate(lines) if normalize(line) in options.asked]:
         return slice(*found[asked[0]].span()), lines[asked[0]], []
     for index, (line, match) in enumerate(zip(lines, found, strict=True)):
-        below = [s for s in lines[index + 1 :] if s not in options.blanks and s[:2] != "# "]
-        below, rest = [s for s in below if s != line], content[match.end() - 1 : stop]
-        if (line or not index) and not _is_title(line, below, rest, options):
+        others = (s for s in lines[index + 1 :] if s != line)
+        below = [s for s in others if s not in options.blanks and s[:2] != "# "]
+        if (line or not index) and not _is_title(line, below, match, options):
             return slice(*match.span()), line, below
     return slice(end := found[-1].end() if found else 0, end), "", []
 
@@ -161,7 +160,7 @@ def _is_header(
     raise ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")
 
 
-def _is_title(line: str, below: list[str], rest: str, options: Options) -> bool:
+def _is_title(line: str, below: list[str], match: re.Match[str], options: Options) -> bool:
     """A comment, or a phrase whose words never recur, above a name or the only empty line."""
     if re.match("# |sep=", line):
         return "#" not in options.declared and (options.header, options.split) != (False, "space")
@@ -169,6 +168,7 @@ def _is_title(line: str, below: list[str], rest: str, options: Options) -> bool:
     words, later = set(_WORD.findall(line)), _WORD.findall(" ".join([*data, *options.declared]))
     if len(words) + (": " in line) < 2 or _LIST.search(line) or not words.isdisjoint(later):
         return False
+    rest = match.string[match.end() - 1 : match.endpos]
     gap = line[0].isupper() and re.match(r'\n(.+: .+\n)*("")?\n(?=\s*\S)', rest)
     apart = gap and not role_of(line) and "\n\n" not in rest[gap.end() :].strip()
     names = enumerate(below[:9] if options.header is not False else [])
@@ -206,11 +206,16 @@ def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bo
     return recurs and bool(listed or _LIST.search(line))
 
 
+def _last_lines(content: str, start: int) -> list[re.Match[str]]:
+    """The lines that could be a footer, from the last upward. The one at `start` cannot."""
+    return list(_LINE.finditer(content, max(start + 1, len(content) - 10**4)))[::-1]
+
+
 def _above_footer(content: str, start: int, names: _Names, mark: str, options: Options) -> slice:
     """The data, without notes and totals that never recur. Among labels, "total" may be one."""
     role, width, stop = role_of(names[0]) if names else None, len(names or " "), len(content)
     labels = not _NUMBER.match(content, start) and (width == 1 or role in LABELS)
-    for line in reversed(list(_LINE.finditer(content, max(start + 1, stop - 10**4)))):
+    for line in _last_lines(content, start):
         if text := line[1].strip('",;|\t '):
             cells = re.split(r'[",;|\t]+| (?=\d)', text)
             footer = (_NOTE if labels and len(cells) == width else _FOOTER).match(text)

@@ -16,6 +16,7 @@ def joined(parts: Parts) -> Parts:
 
     A part that counts on past its cycle, as a month 13 does, is not added to the part above it.
     """
+    parts = dict(parts)
     if "day" in parts and parts["day"].max() > 31:  # of the year
         parts.pop("month", None)
     inner = {unit for unit, key in parts.items() if key.max() <= CYCLES.get(unit, -1)}
@@ -51,6 +52,7 @@ def _pop_span(parts: Parts, limit: float) -> np.ndarray | int:
 
 def one_clock(parts: Parts) -> np.ndarray | None:
     """Without a year, days still count on across a month's end, and hours across a day's."""
+    parts = dict(parts)
     if "month" in parts and "day" in parts:
         leap = parts["month"][(parts["month"] % 12 == 2) & (parts["day"] == 29)]
         year = 2000 - int(leap[0]) // 12 if leap.size else 2001

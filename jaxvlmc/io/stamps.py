@@ -159,8 +159,11 @@ def _dates(values: list[str], formats: list[str] | None = None) -> list[Parts]:
     guesses += [guess.replace("%B", "%b") for guess in guesses]  # May is both
     usual = [day + daytime for day in _FORMATS for daytime in _DAYTIMES]
     formats = formats or list(dict.fromkeys(["ISO8601", *guesses, *usual]))
-    fit = [form for form in formats if pandas.notna(read(values[0], form))]
-    readings = {form: read(values, form) for form in (fit[:1] if "ISO8601" in fit else fit)}
+    readings = {}
+    for form in (form for form in formats if pandas.notna(read(values[0], form))):
+        readings[form] = read(values, form)
+        if form == "ISO8601":  # it has no rival
+            break
     if all(dates.hasnans for dates in readings.values()):
         odd = values[max((dates.isna().argmax() for dates in readings.values()), default=0)]
         raise ValueError(f"{odd!r:.60} is not a time such as 12 or 2024-12-31.")

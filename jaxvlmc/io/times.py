@@ -30,7 +30,8 @@ def order_rows(
         others = [name for j, name in enumerate(table.names) if j not in layout.time]
         trusted = options.time is not None and not any(role_of(name) in UNITS for name in others)
         gaps = False if layout.events and options.gaps is None else options.gaps
-        ordered = [_order(_unwrapped(p, record, trusted), record, as_filed, gaps) for p in readings]
+        whole = [_unwrapped(parts, record, as_filed, trusted) for parts in readings]
+        ordered = [_order(parts, record, as_filed, gaps) for parts in whole]
         if any((order != ordered[0][0]).any() for order, _ in ordered):
             ordered = [pair for pair in ordered if (pair[0] == as_filed).all()]
         if not ordered:
@@ -60,6 +61,8 @@ def _column(table: Table, column: int, options: Options) -> list[Parts]:
 
 def _running(columns: list[list[Parts]], record: np.ndarray) -> list[list[Parts]]:
     """Without facts about whole records, such as an age, or a date of birth beside the calendar."""
+    if len(columns) == 1:
+        return columns
     dated = sum(not found[0].keys().isdisjoint(["moment", *UNITS[:6]]) for found in columns)
     facts, last = {"period", "onset", *["moment"] * (dated > 1)}, np.zeros(record.max() + 1, int)
     last[record] = np.arange(len(record))
@@ -75,14 +78,14 @@ def _merged(parts: Parts, more: Parts) -> Parts:
     return parts | {unit + " " * len(parts) * (unit in parts): key for unit, key in more.items()}
 
 
-def _unwrapped(written: Parts, record: np.ndarray, trusted: bool) -> Parts:
+def _unwrapped(written: Parts, record: np.ndarray, as_filed: np.ndarray, trusted: bool) -> Parts:
     """A leading part that wraps round, such as a clock, counted on through the file's order.
 
     If it falls in some other way, it sorts the rows only when it is `trusted` to be the whole time.
     """
-    parts, as_filed = joined(dict(written)), np.argsort(record, kind="stable")
+    parts, within = joined(written), np.diff(record[as_filed]) == 0
     unit, lead = next(iter(parts.items()))
-    steps = np.diff(lead[as_filed]) * (np.diff(record[as_filed]) == 0)
+    steps = np.diff(lead[as_filed]) * within
     falls = -steps[steps < 0]
     cycle = CYCLES.get(unit, DAY)
     if unit == "day" and (lead.max() <= 31 or not ((steps > 0) & (steps <= 31)).any()):
@@ -90,9 +93,9 @@ def _unwrapped(written: Parts, record: np.ndarray, trusted: bool) -> Parts:
     if falls.size and not trusted:
         _refuse_hidden_wrap(unit, falls, written)
     elif not trusted and list(parts)[1:] in (["clock"], ["hour"]):  # the night of a numbered day
-        clock, length = parts[fine := list(parts)[1]][as_filed], LENGTHS[fine]
-        steps = np.diff(clock)[(np.diff(lead[as_filed]) == 0) & (np.diff(record[as_filed]) == 0)]
-        _refuse_hidden_wrap("moment", -steps[steps < 0] * length, {fine: clock})
+        _, (fine, clock) = parts.items()
+        ticks = np.diff(clock[as_filed])[within & (steps == 0)]
+        _refuse_hidden_wrap("moment", -ticks[ticks < 0] * LENGTHS[fine], {fine: clock})
     if unit not in CYCLES or lead.max() > cycle or not falls.size:
         return parts
     if ((cycle / 2 < falls) & (falls < cycle)).all():
@@ -158,10 +161,12 @@ def _order(
     tied = within.copy()
     for unit, key in parts.items():  # the first part that leaves no ties counts the steps
         if not (tied & (np.diff(key[order]) == 0)).any():
-            clock = None if unit == next(iter(parts)) else one_clock(dict(parts))
+            if gaps is False:
+                return order, skipped
+            clock = None if unit == next(iter(parts)) else one_clock(parts)
             if clock is not None and (np.diff(clock[order]) > 0)[within].all():
                 unit, key, tied = "clock", clock, within
-            if tied.any() and gaps is not False:
+            if tied.any():
                 skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
             return order, skipped
         tied &= np.diff(key[order]) == 0
