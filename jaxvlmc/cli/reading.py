@@ -37,7 +37,7 @@ class FileOptions:
     """How to read FILE. Each field is an option, and all but `record` go to `read_sequences`."""
 
     column: Annotated[
-        str | None, _option("NAME", "The column of symbols, or FIRST:LAST for a record per row.")
+        str | None, _option("NAME", "The symbols, or FIRST:LAST or A,B,C for a record per row.")
     ] = None
     id: Annotated[str | None, _option("NAME", "The column that names records, A,B, or none.")] = (
         None

@@ -79,7 +79,7 @@ def are_lists(strings: Collection[str], separator: str) -> bool:
         parts = list(filter(None, map(str.strip, pieces(string[:10_000], separator))))
         if _recur(parts) and not dated.fullmatch(separator.join(parts)):
             return True
-        if len(parts) > 1:
+        if len(parts) > 1 and parts[1:-1] != ["-"]:  # 18 - 29 is a range
             shorts.add(all(map(short.fullmatch, parts)))
     return shorts == {True}
 

@@ -24,7 +24,7 @@ _OTHER_FORMATS = re.compile(
 _LETTERS = r"[ \t]*([ACGTUNacgtun-]{4,}|[A-Z*-]{20,}) *$"
 _STARTS = {  # an entry at the very top, or one of unmistakable letters below a title
     "fastq": rf"\A\s*@.*\n.*\n\+|^@.*\n{_LETTERS}\n\+",
-    "fasta": rf"\A(\s*^[#;].*)*\s*^ *>(?![0-9]{{40}}).*\n\s*[^>\n]+$|^>.*\n+{_LETTERS}",
+    "fasta": rf"\A(\s*^[#;].*)*\s*^ *>(?![0-9]{{40}}).*\n\s*[^>\n]+$|^>.*\n+(;.*\n)*{_LETTERS}",
 }
 
 
@@ -46,13 +46,13 @@ def read(content: str, kind: str, options: Options) -> Records:
     if options.numeric or options.split or options.record_separator:
         raise ValueError(f"{kind.upper()} cannot be split, cut or binned. Drop that option{other}")
     reader: Any = dnaio.FastaReader if kind == "fasta" else dnaio.FastqReader
-    names, sequences, qualities = [], [], []
+    names, sequences, qualities = [], [], bytearray()
     try:
         with reader(io.BytesIO(_entries(content, kind))) as entries:
             for entry in entries:
                 names.append(entry.id.strip() or entry.name.strip())
                 sequences.append(entry.sequence)
-                qualities.append(entry.qualities)
+                qualities += entry.qualities_as_bytes() + b"!" if kind == "fastq" else b""
     except dnaio.FileFormatError as error:
         raise ValueError(f"{str(error).rstrip('.')}. Repair it{other}") from None
     records = Records.many(sequences)
@@ -60,10 +60,10 @@ def read(content: str, kind: str, options: Options) -> Records:
         records = Records.many(["".join(sequence.split()) for sequence in sequences])
     records = records.replace(names=names, layout=kind.upper())
     if kind == "fastq":
-        scores = np.frombuffer("!".join([*qualities, ""]).encode(), np.uint8)
+        scores = np.frombuffer(qualities, np.uint8)
         if len(scores) != len(records.labels.codes) + len(names) or scores.min(initial=33) < 33:
             raise ValueError("A read or its qualities hold a space. Remove it.")
-        records = records.replace(qualities=scores - 33)
+        records = records.replace(qualities=np.subtract(scores, 33, out=scores))
     return records
 
 

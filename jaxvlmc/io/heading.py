@@ -8,16 +8,17 @@ import contextlib
 import csv
 import functools
 import io
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, dropwhile, groupby, islice, pairwise, takewhile
 
 from jaxvlmc.data.spelling import are_lists, are_spelt
 from jaxvlmc.io.options import BLANKS, CHARS, NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, normalize, role_of
 
 _ROWS, _CELLS = 200, 200  # a header lies within these
+_YEARS = range(1800, 2100)
 _LINE = re.compile(r"^[^\S\n]*(\S.{0,999}).*\n?", re.MULTILINE)
 _LIST = re.compile(r"[\t>|]|[,;]\S")
 _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
@@ -43,10 +44,9 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     marks = "\t;,| " if options.format != "text" and ("\n" in head or head == content) else ""
     grids = {m: _rows(head, m) for m in marks if m in head and (required or m != options.split)}
     first, line, below = _below_titles(content, options)
-    headers = [h for m in grids for h in _headers(grids[m], m, first.start, options, tabular)]
+    headers = [h for m in grids for h in _headers(grids[m], m, content, first, options, tabular)]
     if headers and options.header is not False:
-        _, start, mark = max(headers, key=lambda header: header[0])
-        names = grids[mark][start]
+        _, start, mark, names = max(headers, key=lambda header: header[0])
         return _above_footer(content, start, names, mark, options), mark, names
     named = options.header is not False and _is_header(
         content, first, line, below, options, tabular
@@ -56,7 +56,7 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     for mark, grid in grids.items():
         ends = [end for end in grid if start < end <= data.stop]
         if required and options.header is False and mark != " ":  # titles have a single cell
-            ends = list(itertools.dropwhile(lambda end, grid=grid: len(grid[end]) < 2, ends))
+            ends = list(dropwhile(lambda end, grid=grid: len(grid[end]) < 2, ends))
         rows = [grid[end][:_CELLS] for end in ends if grid[end][0] != "\\"]  # Audacity
         if rows and not (names and options.asked) and _has_columns(rows, mark, options):
             return slice(max([0, *(end for end in grid if end < ends[0])]), data.stop), mark, None
@@ -70,42 +70,68 @@ def _rows(head: str, mark: str) -> _Rows:
     trimmed = (line.strip(" ").removeprefix("# ").rstrip(" \n") + "\n" for line in lines)
     reader = csv.reader(trimmed, delimiter=mark, skipinitialspace=True)
     with contextlib.suppress(csv.Error):  # a huge field: this is not the file's delimiter
-        for row in itertools.islice(filter(lambda row: "".join(row).strip(), reader), _ROWS):
+        for row in islice(filter(lambda row: "".join(row).strip(), reader), _ROWS):
             first = row[0] if row[0] in BLANKS else row[0].strip().lstrip("#") or row[0]
             rows[lines.tell()] = [first, *map(str.strip, row[1:])]
     return rows
 
 
-def _headers(grid: _Rows, mark: str, top: int, options: Options, tabular: bool) -> Iterator[tuple]:
-    """The rows that are plainly names, each as (signs, end, mark).
+def _headers(
+    grid: _Rows, mark: str, content: str, first: slice, options: Options, tabular: bool
+) -> Iterator[tuple]:
+    """The rows that are plainly names, each as (rank, end, mark, names). Titles end at `first`.
 
     The signs are the names asked for, the names known, and being unlike the rows below. A row
-    whose words recur needs two, as does one below data. Titles end at `top`.
+    whose words recur needs two, as does one below data. Spaces rank below other delimiters.
     """
-    widths = [sum(map(bool, row)) for row in grid.values()]
-    rows = [tuple(row[:_CELLS]) for row in grid.values()]
-    counts, past_data = Counter(itertools.chain(*set(rows))), False  # a header may be repeated
+    filled, whole = [sum(map(bool, row)) for row in grid.values()], list(grid.values())
+    rows = [tuple(row[:_CELLS]) for row in whole]
+    counts, past_data = Counter(chain(*set(rows))), False  # a header may be repeated
     for index, (end, row) in enumerate(zip(grid, rows, strict=True)):
-        below, lacking = rows[index + 1 : index + 4], max(widths[index : index + 4]) - widths[index]
+        names, below = grid[end], rows[index + 1 :]
+        quoted = content.startswith('"', end) and content.endswith(f'"{names[-1]}"\n', 0, end)
+        shifted = not past_data and _has_row_names(names, whole[index + 1 :], mark, quoted)
+        row, names = ("",) * shifted + row, [""] * shifted + names
+        lacking = max(filled[index : index + 4]) - filled[index] - (not row[0])
         words = [c for c in row if len(c) > 1 and not (c in BLANKS or _NUMBER.match(c))]
         asked = len(options.asked.intersection(map(normalize, row)))
         known = sum(counts[word] == 1 and bool(role_of(word)) for word in words)
-        title = lacking > (not row[0] or all(row)) and not asked and known < 2  # R leaves one out
-        if title or row in rows[:index] or min(len(row), max(map(len, below), default=2)) < 2:
-            continue
         record = not below and len(set(row)) < len(row)  # the only line, as in N1,W,W,N2
-        unlike = not (record or (lacking and row[0])) and _unlike(row, below)
-        if known == 1 and _NUMBER.match(row[0]) and row[:2] not in (("0", "1"), ("1", "2")):
-            known = int(unlike)  # 0.0,start is data
-        if mark == " ":  # phrases have spaces too, so more is needed
-            even = all(len(cells) - len(row) in (0, 1) for cells in below)
-            even &= not any(_OTHER_MARK.search(" ".join(cells)) for cells in below)
-            known, unlike = known * (known > 1), unlike and even and bool(known or not tabular)
-        recurs = any(counts[word] > 1 for word in words) or row in below[:1]
+        title = not asked and (record or (lacking > all(row) and known < 2))
+        if title or row in rows[:index] or min(len(row), max(map(len, below[:3]), default=2)) < 2:
+            continue
+        plain = not (past_data or lacking > 0) and _names_numbers(row, below, counts)
+        unlike = plain or (shifted and quoted) or (lacking < 1 and _unlike(row, below[:3]))
+        if _NUMBER.match(row[0]) and row[:2] not in (("0", "1"), ("1", "2")):
+            known *= unlike  # 0.0,start is data
+        if mark == " " and not (shifted and quoted):  # phrases have spaces too, so more is needed
+            even = all(len(cells) == len(row) for cells in below[:3])
+            known *= known > 1 and not _OTHER_MARK.search(" ".join(row))
+            even &= not any(_OTHER_MARK.search(" ".join(cells)) for cells in below[:3])
+            unlike = unlike and even and (not tabular or any(map(role_of, words)))
+        recurs = not plain and (any(counts[word] > 1 for word in words) or row in below[:1])
         told = options.header and not (index and (past_data or recurs or not below)) and mark != " "
         if asked or told or known + unlike > (past_data or recurs):
-            yield (asked, known, unlike), end, mark
-        past_data |= end > top and (recurs or not words or any(map(_NUMBER.match, row)))
+            yield (asked, mark != " " and bool(known or unlike), known, unlike), end, mark, names
+        past_data |= end > first.start and (recurs or not words or any(map(_NUMBER.match, row)))
+
+
+def _has_row_names(names: list[str], below: list[list[str]], mark: str, quoted: bool) -> bool:
+    """R begins each row with a name, by default its number, and gives that column no header."""
+    if len(below) < 2 or any(len(row) != len(names) + 1 or not row[-1] for row in below[:3]):
+        return False
+    firsts = [row[0] for row in below if len(row) > len(names)]
+    counted = firsts == list(map(str, range(1, len(firsts) + 1)))
+    words = not all(map(_NUMBER.match, names)) and (counted or (mark != "," and len(names) > 1))
+    return len(set(firsts)) == len(firsts) and (quoted or words)
+
+
+def _names_numbers(row: tuple[str, ...], below: list[tuple[str, ...]], counts: Counter) -> bool:
+    """Whether different words head the columns, one of them found nowhere else, above numbers."""
+    unique = (j for j, cell in enumerate(row) if counts[cell] == 1 and cell not in BLANKS)
+    columns = ({cells[j] for cells in below if j < len(cells)} - BLANKS for j in unique)
+    numbers = (column and all(map(_NUMBER.match, column)) for column in columns)
+    return len(set(row)) == len(row) and not any(map(_NUMBER.match, row)) and any(numbers)
 
 
 def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
@@ -118,6 +144,8 @@ def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     under = {j: [r[j] for r in below if j < len(r) and r[j] not in BLANKS] for j in names}
     numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 9]
     counted = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    years = len(numbers) > 2 and numbers == sorted(set(numbers) & set(_YEARS))
+    counted |= years and not any(set(map(str, _YEARS)).issuperset(r[1:3]) for r in below)
     compared = words if counted and numbers[0] > 999 else names  # years stand above numbers too
     if any(_shape(cell) in map(_shape, under[j]) for j, cell in compared.items()):
         return False
@@ -127,9 +155,10 @@ def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
 
 def _below_titles(content: str, options: Options) -> tuple[slice, str, list[str]]:
     """The first line that is no comment or title: its place, its text, and the lines below it."""
-    footer = list(itertools.takewhile(lambda last: _FOOTER.match(last[1]), _last_lines(content, 0)))
+    footer = list(takewhile(lambda last: _FOOTER.match(last[1]), _last_lines(content, 0)))
     stop = footer[-1].start() if footer else len(content)
-    found = list(itertools.islice(_LINE.finditer(content, 0, stop), _ROWS))
+    runs = groupby(islice(_LINE.finditer(content, 0, stop), 10**5), lambda match: match[1])
+    found = [next(run) for _, run in islice(runs, _ROWS)]  # a series may begin with years of NA
     lines = [re.sub(r'^"([^"]*)"$', r"\1", match[1].strip()) for match in found]
     if asked := [i for i, line in enumerate(lines) if normalize(line) in options.asked]:
         return slice(*found[asked[0]].span()), lines[asked[0]], []
@@ -258,7 +287,7 @@ def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     pairs = [row[:2] for row in rows if not (row[1] in BLANKS and row[0].isdecimal())]
     if pairs and all(re.fullmatch(r"\d{1,30} -?\d{1,30}", " ".join(pair)) for pair in pairs):
         keys, own = [(int(first), int(second)) for first, second in pairs], columns[0] - rest
-        blocks = all(a[0] <= b[0] for a, b in itertools.pairwise(keys))  # of an id
+        blocks = all(a[0] <= b[0] for a, b in pairwise(keys))  # of an id
         counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
         ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
         return len(widths) == 1 and bool(ids or counts)

@@ -62,7 +62,7 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
     roles = {j: role for j, role in roles.items() if j not in symbols}
     ids = given["id"] if options.id else tuple(j for j in roles if roles[j] == "id")
     times = given["time"] if options.time else _times(table, roles)
-    repeated = [j for j in ids if np.bincount(table.codes[:, j]).max() > 1]
+    repeated = [j for j in ids if _repeats(table, j)]
     if len(symbols) == 1:
         by_row = bool(repeated or (times and not ids))
         split = _split(table, symbols[0], kind, by_row, options)
@@ -88,8 +88,10 @@ def _named(table: Table, asked: str | None, option: str) -> tuple[int, ...]:
 
 def _range(table: Table, asked: str) -> tuple[int, ...]:
     names = list(map(normalize, table.names))
-    if ":" not in asked or normalize(asked) in names:
+    if normalize(asked) in names:
         return (table.find(asked, "--column"),)
+    if ":" not in asked:
+        return _named(table, asked, "column")
     first, last = ends = asked.split(":", 1)
     start = table.find(first, "--column") if first else 0
     stop = table.find(last, "--column") + 1 if last else len(names)
@@ -98,6 +100,10 @@ def _range(table: Table, asked: str) -> tuple[int, ...]:
     if not 0 <= start < stop <= len(names):
         raise ValueError(f"In --column {asked}, give two names or two numbers, in their order.")
     return tuple(range(start, stop))
+
+
+def _repeats(table: Table, column: int) -> bool:
+    return bool(np.bincount(table.codes[:, column]).max() > 1)
 
 
 def _fractions(table: Table, column: int) -> bool:
@@ -122,8 +128,11 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
     wide = table.headed and (has_id or not timed)
     steps = _steps(table, unknown, has_id and not timed) if wide else ()
-    if steps and all(roles[j] == "label" for j in named):
-        return steps
+    repeats = any(role == "id" and _repeats(table, j) for j, role in roles.items())
+    if steps and all(roles[j] == "label" and not repeats for j in named):
+        together = max(steps) - min(steps) < len(steps)
+        if together or role_of(table.names[steps[0]].rstrip("0123456789")) in LABELS:
+            return steps
     if len(named) == 1 and not steps and not options.numeric:
         vague = roles[named[0]] == "label" or len(table.distinct(named[0])[0]) == 1
         first = table.values[table.codes[0]]
@@ -134,7 +143,7 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     lines = "" if table.headed else " If the lines are lists or numbers, give --split or --decimal."
     raise ValueError(
         f"The table has the columns {table.listed()}. Name the one that holds the symbols with "
-        f"--column NAME, or give --column FIRST:LAST if each row is a record.{lines}"
+        f"--column NAME, or give --column FIRST:LAST or A,B,C if each row is a record.{lines}"
     )
 
 

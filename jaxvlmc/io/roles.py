@@ -21,7 +21,7 @@ _NAMES = {
     "event": "event activity action page url syllable conceptname",
     "label": "label class value values status",
     "other": "remark remarks comment comments end stop offset duration sex gender birth quality"
-    " flag",
+    " flag rownames rowname unnamed0",
     "year": "year yr yyyy",
     "month": "month mo",
     "date": "date datetime timestamp ts yyyymmdd datum fecha",
@@ -56,4 +56,4 @@ def role_of(name: str) -> str | None:
         return first
     if last in ("time", "date") and len(words[1]) > 1:
         return "other" if first == "other" else last
-    return "id" if words[1] == "id" or (first == "id" and last == "id") else None
+    return "id" if words[1] in ("id", "file") or (first == "id" and last == "id") else None

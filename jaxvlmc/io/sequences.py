@@ -62,7 +62,8 @@ def read_sequences(
         encoding: By default, UTF-8.
         sheet: The sheet of a workbook that has several.
         header: Whether the data begin with a row of names.
-        column: The column of symbols, by name or number, or "FIRST:LAST" for a record per row.
+        column: The column of symbols, by name or number. "FIRST:LAST" or "A,B,C" gives a record
+            per row.
         id: The column that names each row's record, "A,B" for two together, or "none".
         time: The column that orders a record's rows, "A,B" for its parts, or "none".
         gaps: Whether steps that the time skips are missing values.

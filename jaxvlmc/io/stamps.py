@@ -17,9 +17,11 @@ Parts = dict[str, np.ndarray]
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
-_FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%m/%d/%Y", "%d/%m/%Y")
+_FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%Y %b", "%m/%d/%Y", "%d/%m/%Y")
 _DAYTIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])M)?", re.I)
+_CLOCK = re.compile(
+    r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])\.?M\.?)?", re.I
+)
 _MINUTES = re.compile(r"[0-9]{1,2}:[0-9]{2}([.,][0-9]+)?")
 _LOCAL_TIME = re.compile(r"[0-9-]{10}([ T][0-9:]+)[-+][0-9:]+")
 _FIELDS = {

@@ -2,7 +2,6 @@
 
 import dataclasses
 import io
-import itertools
 import re
 from typing import Any
 
@@ -29,13 +28,15 @@ class Table:
         import pandas
 
         body = re.sub(rf"(?m)^# [^\n{delimiter}]*$", "", body) if "#" in body else body
-        marks = list(map(str.count, filter(None, body.split("\n")), itertools.repeat(delimiter)))
-        width = max(len(names or ()), max(marks, default=0) + 1)
-        check_limit(len(marks) * width, "cells")
+        check_limit(body.count(delimiter), "cells")
+        text = np.frombuffer(raw := body.encode() + b"\n" * (body[-1:] != "\n"), np.uint8)
+        marks, ends = (np.flatnonzero(text == ord(mark)) for mark in (delimiter, "\n"))
+        width = max(len(names or ()), int(np.diff(marks.searchsorted(ends), prepend=0).max()) + 1)
+        check_limit(int(np.count_nonzero(np.diff(ends, prepend=-1) > 1)) * width, "cells")
         separator = r"\s+" if delimiter == " " else delimiter
         plain: Any = {"dtype": object, "na_filter": False, "skipinitialspace": True}
         try:
-            frame = pandas.read_csv(io.StringIO(body), sep=separator, names=range(width), **plain)
+            frame = pandas.read_csv(io.BytesIO(raw), sep=separator, names=range(width), **plain)
         except pandas.errors.ParserError as error:
             raise ValueError(f"The table is malformed ({error}). Check its quotes.") from None
         top = [*(names or ()), *[""] * width][:width]
@@ -49,7 +50,12 @@ class Table:
         table = cls(codes[keep][:, used], values, titles.tolist(), names is not None)
         if not table.codes.size:
             raise ValueError("The table has no rows of data.")
-        return table._with_row_names(delimiter) if names and used[len(names) :].any() else table
+        if names and (extra := codes[keep, len(names) :].any(axis=1)).any():
+            raise ValueError(
+                f"The row {table.row(int(extra.argmax()))} has more cells than the header has "
+                f"names. Put quotes round any cell that holds {delimiter!r}, or name every column."
+            )
+        return table
 
     @classmethod
     def of_frame(cls, frame: Any) -> "Table":
@@ -59,17 +65,6 @@ class Table:
         columns = [Coded.of(frame.iloc[:, j]) for j in range(frame.shape[1])]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
         return cls(*_encode(np.column_stack(cells), typed=False), list(map(str, frame.columns)))
-
-    def _with_row_names(self, delimiter: str) -> "Table":
-        """Rows longer than the header: R's row names if all are, and otherwise a fault."""
-        extra, first = self.codes[:, -1] > 0, self.values[self.codes[:, 0]].tolist()
-        counted = delimiter != "," or first == list(map(str, range(1, len(first) + 1)))
-        if extra.all() and self.names[-2] and len(set(first)) == len(first) and counted:
-            return dataclasses.replace(self, names=["", *self.names[:-1]])
-        raise ValueError(
-            f"The row {self.row(int(extra.argmax()))} has more cells than the header has names. "
-            f"Put quotes round any cell that holds {delimiter!r}, or name every column."
-        )
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
         """A column's values in the order in which they appear, and each row's index into them."""
@@ -104,8 +99,11 @@ def _encode(cells: np.ndarray, typed: bool) -> tuple[np.ndarray, np.ndarray]:
     """Codes and values. Text that was `typed` is trimmed, and its accents are written one way."""
     import pandas
 
-    codes, raw = pandas.factorize(cells.ravel())
-    tidy = list(map(str.strip, raw.tolist())) if typed else raw.tolist()
-    tidy = map(canonical, tidy) if typed and not "".join(tidy).isascii() else tidy
-    merged, values = pandas.factorize(np.array(["", *tidy], object))
-    return merged[1:].astype(np.int32)[codes].reshape(cells.shape), np.asarray(values)
+    codes, values = pandas.factorize(np.append(np.array("", object), cells))
+    raw = values.tolist()
+    tidy = list(map(str.strip, raw)) if typed else raw
+    tidy = list(map(canonical, tidy)) if typed and not "".join(tidy).isascii() else tidy
+    if tidy != raw:
+        merged, values = pandas.factorize(np.array(tidy, object))
+        codes = merged[codes]
+    return codes[1:].astype(np.int32).reshape(cells.shape), np.asarray(values)
