@@ -25,6 +25,7 @@ _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part
 _NUMBER = re.compile(r'[\s",;|]*[-+]?\.?\d')  # how one begins, as does a date
 _NO_WORD = r"(?:[ACGTUN]+|[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b|(?<=#)[A-Z]+[!?/]"  # bases, or #REF!
 _WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
+_AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
 _BASES = re.compile("[ACGTUN -]+", re.I)
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
 _FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?(totals?|sum)( \w+(?=[,;\t]))?\b[\W\d]*$", re.I)
@@ -281,7 +282,7 @@ def _has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         return len(widths) == 1 and (options.decimal != mark or widths != {2})
     columns = [set(column) - BLANKS for column in zip(*rows, strict=False)]
     kinds = [{bool(_NUMBER.match(cell)) for cell in column} for column in columns]
-    if {True} in kinds and {False} in kinds:
+    if ({True} in kinds and {False} in kinds) or _AUDACITY.match(lines[0]):
         return True
     rest = {cell for row in rows for cell in row[1:]}
     pairs = [row[:2] for row in rows if not (row[1] in BLANKS and row[0].isdecimal())]

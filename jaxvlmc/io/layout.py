@@ -36,6 +36,7 @@ class Layout:
     Attributes:
         split: How a cell divides into symbols, or NONE if it is one.
         events: Whether the rows are events, between which no step is missing.
+        unknown: The columns of a long table that play no part, and whose names say nothing.
     """
 
     symbols: tuple[int, ...]
@@ -44,6 +45,7 @@ class Layout:
     time: tuple[int, ...]
     weight: tuple[int, ...]
     events: bool = False
+    unknown: tuple[int, ...] = ()
 
     @property
     def long(self) -> bool:
@@ -72,7 +74,8 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         ids = ids if options.id else _one_id(table, repeated)
         timed = [role_of(table.names[j]) for j in times] == ["time"]
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
-        return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells)
+        rest = tuple(j for j, role in roles.items() if not role and j not in times)
+        return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells, rest)
     if given["time"]:
         raise ValueError("--time orders rows, but here each row is a whole record. Leave it out.")
     weight = given["weight"] if options.weight else _weight(table, roles, split, options)

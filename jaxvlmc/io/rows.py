@@ -7,7 +7,6 @@ from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.layout import Layout, decide, unclear_id
 from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
-from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
@@ -48,7 +47,7 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
     if options.id is None and not layout.id:
         _refuse_hidden_id(table, layout, options)
     order, skipped, timing = order_rows(table, layout, record, options)
-    if options.id is None and layout.id and layout.time:
+    if options.id is None and layout.id and layout.time and layout.unknown:
         _refuse_second_id(table, layout, record, order)
     check_limit(skipped.sum(dtype=float), "skipped steps", "Correct the times, or give --no-gaps.")
     rows = np.full(len(order) + skipped.sum(), -1, np.int32)
@@ -97,14 +96,9 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     return record, names if ids else None
 
 
-def _unexplained(table: Table, layout: Layout) -> list[int]:
-    parts = layout.symbols + layout.time + layout.weight
-    return [j for j, name in enumerate(table.names) if j not in parts and not role_of(name)]
-
-
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, among events, or if time falls."""
-    groups = {j: table.distinct(j)[1] for j in _unexplained(table, layout)}
+    groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
     if suspects and layout.time:
@@ -121,14 +115,12 @@ def _refuse_second_id(table: Table, layout: Layout, record: np.ndarray, order: n
     """A record's time may start again in each block of another column, or recur for each value."""
     import pandas
 
-    if not (others := _unexplained(table, layout)):
-        return
     as_filed = np.argsort(record, kind="stable")
     rows = pandas.DataFrame(table.codes[as_filed]).assign(record=record[as_filed])
     falls, starts = np.diff(np.argsort(order)[as_filed]) < 0, np.diff(record[as_filed]) > 0
     time = ["record", *layout.time]
     tied = not layout.events and rows.duplicated(time).any()
-    for j in others if tied or falls.any() else ():
+    for j in layout.unknown if tied or falls.any() else ():
         changes = starts | (np.diff(rows[j]) != 0)
         recurs = rows.duplicated(["record", j]).to_numpy()[1:]
         restarts = falls.any() and changes[falls].all() and not recurs[changes].any()

@@ -158,21 +158,22 @@ def _order(
 ) -> tuple[np.ndarray, np.ndarray]:
     order = np.lexsort([*reversed(parts.values()), record])
     within, skipped = np.diff(record[order]) == 0, np.zeros(len(order), np.int64)
-    tied = within.copy()
-    for unit, key in parts.items():  # the first part that leaves no ties counts the steps
-        if not (tied & (np.diff(key[order]) == 0)).any():
-            if gaps is False:
-                return order, skipped
-            clock = None if unit == next(iter(parts)) else one_clock(parts)
-            if clock is not None and (np.diff(clock[order]) > 0)[within].all():
-                unit, key, tied = "clock", clock, within
-            if tied.any():
-                skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
-            return order, skipped
-        tied &= np.diff(key[order]) == 0
-    if np.isin(record[order[1:][tied]], record[order[order != as_filed]]).any():
+    moves = [np.diff(key[order]) != 0 for key in parts.values()]
+    twice = within & ~np.any(moves, axis=0)
+    if twice.any() and np.isin(record[order[1:][twice]], record[order[order != as_filed]]).any():
         raise ValueError(
             "A time occurs twice in one record, and the rows are not in order. Name the column of "
             "records with --id, or all the columns of the time with --time A,B."
         )
+    tied = within = within & ~twice
+    if gaps is False or (twice.any() and not gaps) or not within.any():
+        return order, skipped
+    for (unit, key), moved in zip(parts.items(), moves, strict=True):
+        if moved[tied].all():  # the first part that leaves no ties counts the steps
+            clock = None if unit == next(iter(parts)) else one_clock(parts)
+            if clock is not None and (np.diff(clock[order]) > 0)[within].all():
+                unit, key, tied = "clock", clock, within
+            skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
+            break
+        tied = tied & ~moved
     return order, skipped

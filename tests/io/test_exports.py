@@ -62,6 +62,8 @@ def test_prose_in_a_cell_is_no_header(read):
         ("start,stop,night,night,day\n", ["start/stop/night/night/day"]),
         ("state\n18 - 29\n60+\n18 - 29\n", ["18 - 29/60+/18 - 29"]),
         ("land,1970,1972,1976\nPeru,0,1,1\nChad,1,0,0\n", ["011", "100"]),
+        ("0.594519\t1.053147\t1\n\\\t3324.87\t5152.28\n0.879038\t1.189037\t2\n", ["12"]),
+        ("0.100000\t0.900000\ta\n0.200000\t0.900000\tb\n1.000000\t1.500000\ta\n", ["aba"]),
         ("Reads\n>a\n;checked\nACGT\n", ["ACGT"]),
         ("id,state1,days1,state2,days2\np,a,3,b,4\nq,b,1,b,2\n", ["ab", "bb"]),
         ("Month,x\n1960 Jan,a\n1960 Feb,b\n1960 Apr,c\n", ["ab.c"]),

@@ -214,3 +214,9 @@ def test_onsets_that_start_again_are_not_merged_unasked(read):
 )
 def test_onsets_out_of_place_are_sorted(read, rows):
     assert read(table("onset", lambda i: 0.37 * i, rows), "a.csv") == ["abcde" * 4]
+
+
+def test_gaps_that_are_asked_for_are_counted_beside_a_repeated_hour(read):
+    text = table("date,hour", lambda i: f"2013-11-03,{[0, 1, 1, 2, 5][i]}", range(5))
+    assert read(text, "a.csv") == ["abcde"]
+    assert read(text, "a.csv", gaps=True) == ["abcd..e"]
