@@ -1,0 +1,137 @@
+"""A file's first rows under one delimiter: which is a header, and whether they have columns.
+
+A header has names that were asked for, that are known, or that are unlike the rows below it.
+"""
+
+import contextlib
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
+
+from jaxvlmc.io.lines import NUMERAL, ROWS, shape
+from jaxvlmc.io.options import BLANKS, Options
+from jaxvlmc.io.roles import normalize, role_of
+
+CELLS = 200  # of a row, to be examined
+_YEARS = range(1800, 2100)
+_OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
+_AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
+_Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
+
+
+def first_rows(head: str, mark: str) -> _Rows:
+    """The first rows that hold something. A # before names is no part of them."""
+    lines, rows = io.StringIO(head), {}
+    trimmed = (line.strip(" ").removeprefix("# ").rstrip(" \n") + "\n" for line in lines)
+    reader = csv.reader(trimmed, delimiter=mark, skipinitialspace=True)
+    with contextlib.suppress(csv.Error):  # a huge field: this is not the file's delimiter
+        for row in islice(filter(lambda row: "".join(row).strip(), reader), ROWS):
+            first = row[0] if row[0] in BLANKS else row[0].strip().lstrip("#") or row[0]
+            rows[lines.tell()] = [first, *map(str.strip, row[1:])]
+    return rows
+
+
+def header_rows(
+    grid: _Rows, mark: str, content: str, first: slice, options: Options, tabular: bool
+) -> Iterator[tuple]:
+    """The rows that are plainly names, each as (rank, end, mark, names). Titles end at `first`.
+
+    The signs are the names asked for, the names known, and being unlike the rows below. A row
+    whose words recur needs two, as does one below data. Spaces rank below other delimiters.
+    """
+    filled, whole = [sum(map(bool, row)) for row in grid.values()], list(grid.values())
+    rows = [tuple(row[:CELLS]) for row in whole]
+    counts, past_data = Counter(chain(*set(rows))), False  # a header may be repeated
+    for index, (end, row) in enumerate(zip(grid, rows, strict=True)):
+        names, below = grid[end], rows[index + 1 :]
+        quoted = content.startswith('"', end) and content.endswith(f'"{names[-1]}"\n', 0, end)
+        shifted = not past_data and _has_row_names(names, whole[index + 1 :], mark, quoted)
+        row, names = ("",) * shifted + row, [""] * shifted + names
+        lacking = max(filled[index : index + 4]) - filled[index] - (not row[0])
+        words = [c for c in row if len(c) > 1 and not (c in BLANKS or NUMERAL.match(c))]
+        asked = len(options.asked.intersection(map(normalize, row)))
+        known = sum(counts[word] == 1 and bool(role_of(word)) for word in words)
+        record = not below and len(set(row)) < len(row)  # the only line, as in N1,W,W,N2
+        title = not asked and (record or (lacking > all(row) and known < 2))
+        if title or row in rows[:index] or min(len(row), max(map(len, below[:3]), default=2)) < 2:
+            continue
+        plain = not (past_data or lacking > 0) and _names_numbers(row, below, counts)
+        unlike = plain or (shifted and quoted) or (lacking < 1 and _unlike(row, below[:3]))
+        if NUMERAL.match(row[0]) and row[:2] not in (("0", "1"), ("1", "2")):
+            known *= unlike  # 0.0,start is data
+        if mark == " " and not (shifted and quoted):  # phrases have spaces too, so more is needed
+            even = all(len(cells) == len(row) for cells in below[:3])
+            known *= known > 1 and not _OTHER_MARK.search(" ".join(row))
+            even &= not any(_OTHER_MARK.search(" ".join(cells)) for cells in below[:3])
+            unlike = unlike and even and (not tabular or any(map(role_of, words)))
+        recurs = not plain and (any(counts[word] > 1 for word in words) or row in below[:1])
+        told = options.header and not (index and (past_data or recurs or not below)) and mark != " "
+        if asked or told or known + unlike > (past_data or recurs):
+            yield (asked, mark != " " and bool(known or unlike), known, unlike), end, mark, names
+        past_data |= end > first.start and (recurs or not words or any(map(NUMERAL.match, row)))
+
+
+def _has_row_names(names: list[str], below: list[list[str]], mark: str, quoted: bool) -> bool:
+    """R begins each row with a name, by default its number, and gives that column no header."""
+    if len(below) < 2 or any(len(row) != len(names) + 1 or not row[-1] for row in below[:3]):
+        return False
+    firsts = [row[0] for row in below if len(row) > len(names)]
+    counted = firsts == list(map(str, range(1, len(firsts) + 1)))
+    words = not all(map(NUMERAL.match, names)) and (counted or (mark != "," and len(names) > 1))
+    return len(set(firsts)) == len(firsts) and (quoted or words)
+
+
+def _names_numbers(row: tuple[str, ...], below: list[tuple[str, ...]], counts: Counter) -> bool:
+    """Whether different words head the columns, one of them found nowhere else, above numbers."""
+    unique = (j for j, cell in enumerate(row) if counts[cell] == 1 and cell not in BLANKS)
+    columns = ({cells[j] for cells in below if j < len(cells)} - BLANKS for j in unique)
+    numbers = (column and all(map(NUMERAL.match, column)) for column in columns)
+    return len(set(row)) == len(row) and not any(map(NUMERAL.match, row)) and any(numbers)
+
+
+def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
+    """Words above numbers, names that count up (t1, t2, or years), or a blank above an index."""
+    index = "".join(cells[0] or "?" for cells in below)  # as pandas and R number their rows
+    if below and not row[0] and index in ("012"[: len(below)], "123"[: len(below)]):
+        return True
+    names = {j: cell for j, cell in enumerate(row) if cell not in BLANKS}
+    words = {j: cell for j, cell in names.items() if not NUMERAL.match(cell)}
+    under = {j: [r[j] for r in below if j < len(r) and r[j] not in BLANKS] for j in names}
+    numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 9]
+    counted = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    years = len(numbers) > 2 and numbers == sorted(set(numbers) & set(_YEARS))
+    counted |= years and not any(set(map(str, _YEARS)).issuperset(r[1:3]) for r in below)
+    compared = words if counted and numbers[0] > 999 else names  # years stand above numbers too
+    if any(shape(cell) in map(shape, under[j]) for j, cell in compared.items()):
+        return False
+    counted |= len(set(map(shape, words.values()))) < len(set(words.values()))
+    return counted or any(under[j] and all(map(NUMERAL.match, under[j])) for j in words)
+
+
+def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
+    """Whether rows without names have columns of their own kinds, and are not lists of symbols."""
+    widths, lines = set(map(len, rows)), [mark.join(row) for row in rows]
+    if options.format == "table":
+        return min(widths) > 1 if mark == " " else len(rows[0]) > 1
+    lists = any((mark == " " and " > " in line) or line[:1] == "(" for line in lines)
+    lists |= mark == " " and all(map(_OTHER_MARK.search, lines))
+    if options.split or len(rows) < 2 or min(widths) < 2 or lists:
+        return False
+    if options.numeric:
+        return len(widths) == 1 and (options.decimal != mark or widths != {2})
+    columns = [set(column) - BLANKS for column in zip(*rows, strict=False)]
+    kinds = [{bool(NUMERAL.match(cell)) for cell in column} for column in columns]
+    if ({True} in kinds and {False} in kinds) or _AUDACITY.match(lines[0]):
+        return True
+    rest = {cell for row in rows for cell in row[1:]}
+    pairs = [row[:2] for row in rows if not (row[1] in BLANKS and row[0].isdecimal())]
+    if pairs and all(re.fullmatch(r"\d{1,30} -?\d{1,30}", " ".join(pair)) for pair in pairs):
+        keys, own = [(int(first), int(second)) for first, second in pairs], columns[0] - rest
+        blocks = all(a[0] <= b[0] for a, b in pairwise(keys))  # of an id
+        counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
+        ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
+        return len(widths) == 1 and bool(ids or counts)
+    return (mark != " " or len(columns[0]) == len(rows)) and columns[0].isdisjoint(rest)
