@@ -37,7 +37,7 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     missing = seen & (asked | BLANKS if typed else asked)
     records, seen = records.noting_missing(missing), seen - missing
     if typed and not (declared or records.spelt):
-        _refuse_doubtful_blank(seen, "NA" in missing - asked)
+        _refuse_doubtful_blank(seen, "NA" in missing - asked, options)
     names = {label: canonical(label) if typed else label for label in seen}
     if not options.numeric:
         names |= {} if records.spelt else _whole_numbers(seen - records.exact)
@@ -54,9 +54,11 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     return records.replace(labels=filled)
 
 
-def _refuse_doubtful_blank(labels: set[str], with_na: bool) -> None:
+def _refuse_doubtful_blank(labels: set[str], with_na: bool, options: Options) -> None:
     """NA among codes like EU may be a label, and a mark among numbers may be none."""
     cure, others = "Add it to --alphabet or --missing.", labels - {".", "?", "-", "None"}
+    negative = [label for label in others if label[0] == "-" and not options.numeric]
+    others -= set(negative) if re.fullmatch(r"-9{2,}(\.0+)?", "".join(negative)) else set()
     if with_na and labels and all(re.fullmatch("[A-Z]{2}", label) for label in labels):
         raise ValueError(f"NA could be a code like {min(labels)}. {cure}")
     if others and others < labels and all(map(NUMBER.fullmatch, others)):

@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
 from jaxvlmc.io.lines import NUMERAL, ROWS, shape
@@ -58,7 +58,9 @@ def header_rows(
         title = not asked and (record or (lacking > all(row) and known < 2))
         if title or row in rows[:index] or min(len(row), max(map(len, below[:3]), default=2)) < 2:
             continue
-        plain = not (past_data or lacking > 0) and _names_numbers(row, below, counts)
+        plain = not (past_data or lacking > 0) and (
+            _names_numbers(row, below, counts) or _numbered(row, below)
+        )
         unlike = plain or (shifted and quoted) or (lacking < 1 and _unlike(row, below[:3]))
         if NUMERAL.match(row[0]) and row[:2] not in (("0", "1"), ("1", "2")):
             known *= unlike  # 0.0,start is data
@@ -79,8 +81,9 @@ def _has_row_names(names: list[str], below: list[list[str]], mark: str, quoted: 
     if len(below) < 2 or any(len(row) != len(names) + 1 or not row[-1] for row in below[:3]):
         return False
     firsts = [row[0] for row in below if len(row) > len(names)]
-    counted = firsts == list(map(str, range(1, len(firsts) + 1)))
-    words = not all(map(NUMERAL.match, names)) and (counted or (mark != "," and len(names) > 1))
+    counted = _count_up(firsts) and firsts[0] in "01"
+    named = not all(map(NUMERAL.match, names)) or (len(names) > 2 and _count_up(names))
+    words = named and (counted or (mark != "," and len(names) > 1))
     return len(set(firsts)) == len(firsts) and (quoted or words)
 
 
@@ -90,6 +93,19 @@ def _names_numbers(row: tuple[str, ...], below: list[tuple[str, ...]], counts: C
     columns = ({cells[j] for cells in below if j < len(cells)} - BLANKS for j in unique)
     numbers = (column and all(map(NUMERAL.match, column)) for column in columns)
     return len(set(row)) == len(row) and not any(map(NUMERAL.match, row)) and any(numbers)
+
+
+def _count_up(cells: Sequence[str]) -> bool:
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
+    return len(cells) == len(numbers) > 1 and all(a + 1 == b for a, b in pairwise(numbers))
+
+
+def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
+    """Columns called 0, 1, 2, ..., as by pandas: above fewer labels, or beside a labelled index."""
+    if not row[0] and row[1] == "0" and all(len(cells[0]) > 2 for cells in below):
+        return len({cells[0] for cells in below}) == len(below) > 1
+    labels = {cell for cells in below for cell in cells[1:]} - BLANKS
+    return len(below) > 2 and len(labels) < len(row) - 1 and _count_up(row[not row[0] :])
 
 
 def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
@@ -120,6 +136,8 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     lists |= mark == " " and all(map(_OTHER_MARK.search, lines))
     if options.split or len(rows) < 2 or min(widths) < 2 or lists:
         return False
+    if widths == {2} and mark == "\t":
+        return True
     if options.numeric:
         return len(widths) == 1 and (options.decimal != mark or widths != {2})
     columns = [set(column) - BLANKS for column in zip(*rows, strict=False)]

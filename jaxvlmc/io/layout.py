@@ -91,10 +91,10 @@ def _named(table: Table, asked: str | None, option: str) -> tuple[int, ...]:
 
 def _range(table: Table, asked: str) -> tuple[int, ...]:
     names = list(map(normalize, table.names))
-    if normalize(asked) in names:
+    if normalize(asked) in names and re.search("[:,]", table.names[names.index(normalize(asked))]):
         return (table.find(asked, "--column"),)
     if ":" not in asked:
-        return _named(table, asked, "column")
+        return _named(table, asked, "column") or (table.find(asked, "--column"),)
     first, last = ends = asked.split(":", 1)
     start = table.find(first, "--column") if first else 0
     stop = table.find(last, "--column") + 1 if last else len(names)
@@ -109,14 +109,14 @@ def _repeats(table: Table, column: int) -> bool:
     return bool(np.bincount(table.codes[:, column]).max() > 1)
 
 
-def _fractions(table: Table, column: int) -> bool:
+def has_fractions(table: Table, column: int) -> bool:
     return any(map(_FRACTION.fullmatch, table.distinct(column)[0]))
 
 
 def _roles(table: Table) -> _Roles:
     """What the header says. Without one, only Audacity's start, end and label are known."""
     spans = (re.fullmatch(r"\d+[.,]\d+.*", cell) for cell in table.values[table.codes[0, :2]])
-    if not table.headed and len(table.names) == 3 and all(spans) and not _fractions(table, 2):
+    if not table.headed and len(table.names) == 3 and all(spans) and not has_fractions(table, 2):
         return {0: "onset", 1: "other", 2: "event"}
     return dict(enumerate(map(role_of, table.names)))
 
@@ -141,7 +141,7 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         first = table.values[table.codes[0]]
         vague |= any(_RECORD.fullmatch(first[j]) for j in unknown)
         vague |= roles[named[0]] == "sequence" and first[named[0]] in ("0", "1")  # a counter
-        if not vague or all(_fractions(table, j) for j in unknown):
+        if not vague or all(has_fractions(table, j) for j in unknown):
             return tuple(named)
     lines = "" if table.headed else " If the lines are lists or numbers, give --split or --decimal."
     raise ValueError(
@@ -153,9 +153,10 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
 def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...]:
     """The one family of numbered columns, such as t1, t2 or Jul.93, Aug.93, in its order."""
     families = defaultdict(list)
-    for j in unknown:
-        stem = re.sub(r"[0-9 ]", "", normalize(table.names[j]))
-        if (month := _MONTH.fullmatch(stem)) or re.search("[0-9]", table.names[j]):
+    stems = {j: re.sub(r"[0-9 ]", "", normalize(table.names[j])) for j in unknown}
+    months = set(filter(_MONTH.fullmatch, stems.values()))
+    for j, stem in stems.items():
+        if (month := stem in months and len(months) > 1) or re.search("[0-9]", table.names[j]):
             families["month" if month else stem].append(j)
     several = {stem: columns for stem, columns in families.items() if len(columns) > 1}
     found = [columns for stem, columns in several.items() if _STEP.fullmatch(stem)]
@@ -214,7 +215,7 @@ def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[
     tallies = [j for j in roles if roles[j] is None and _TALLY.search(normalize(table.names[j]))]
     unclear = len(named) > 1 or (tallies and not named and options.column is None)
     name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
-    tally = named and named[0] == len(table.names) - 1 and not _fractions(table, named[0])
+    tally = named and named[0] == len(table.names) - 1 and not has_fractions(table, named[0])
     body = has_id and split != NONE and not tally
     body = body or _BODY.search(normalize(" ".join(table.names)))
     if unclear or ("weight" in name and body) or (name == "n" and has_id):  # n may be a length

@@ -8,12 +8,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from jaxvlmc.data.alphabet import as_alphabet
 from jaxvlmc.io.roles import normalize
 
-NONE, CHARS, PAIRS = "none", "chars", "pairs"
+NONE, CHARS, PAIRS, LISTS = "none", "chars", "pairs", "lists"
+Columns = str | int | Sequence[str | int] | None
 BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"])
-BLANKS |= {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}  # formulas that failed
+BLANKS |= {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "\\N"}  # Excel, SQL
 LIMITS = {"characters": 10**9, "bins": 10**9, "skipped steps": 10**8}
 LIMITS |= dict.fromkeys(["lines", "cells", "separated symbols"], 5 * 10**7)  # each is an object
 _CHOICES = {"format": "fasta fastq text table", "case": "keep upper lower", "decimal": ". ,"}
@@ -34,11 +37,11 @@ class Options:
     encoding: str | None = None
     sheet: str | None = None
     header: bool | None = None
-    column: str | None = None
-    id: str | None = None
-    time: str | None = None
+    column: Any = None
+    id: Any = None
+    time: Any = None
     gaps: bool | None = None
-    weight: str | None = None
+    weight: Any = None
     split: str | None = None
     record_separator: str | None = None
     missing: Sequence[str] = ()
@@ -54,6 +57,13 @@ class Options:
         self.alphabet = None if self.alphabet is None else as_alphabet(self.alphabet)
         self.missing = [self.missing] if isinstance(self.missing, str) else self.missing
         self.covariates = [self.covariates] if isinstance(self.covariates, str) else self.covariates
+        for name in ("column", "id", "time", "weight"):
+            if not isinstance(value := getattr(self, name), str | None):
+                setattr(self, name, ",".join(map(str, np.atleast_1d(value).tolist())))
+        if self.record_separator:
+            self.record_separator = self.record_separator.replace("\\n", "\n")
+        if self.record_separator not in (None, NONE) and self.named_columns:
+            raise ValueError("--record-separator applies to text. In a table, --id names records.")
         if self.named_columns and self.format not in (None, "table"):
             raise ValueError(f"Options that name columns apply to tables, not to {self.format}.")
         if self.format is None and (self.named_columns or self.record_separator):

@@ -14,7 +14,7 @@ SYMBOLS = ("sequence", *LABELS)
 _NAMES = {
     "id": "id ids identifier record subject person individual user visitor customer client patient"
     " participant respondent case session animal bird file filename name station trial neuron bout"
-    " caseconceptname recording speaker ticker night mouse pid uid",
+    " caseconceptname recording speaker ticker night mouse pid uid cookie",
     "weight": "weight weights count counts freq frequency n",
     "sequence": "sequence sequences seq path paths song string dna rna protein journey",
     "symbol": "state states symbol symbols token tokens stage weather",
@@ -47,10 +47,12 @@ def role_of(name: str) -> str | None:
     bare = re.sub(r"\s*[(\[].*[)\]]$", "", name[:100].strip())  # a unit
     text = normalize(re.sub(r"(?<=[a-z])(?=I[Dd]$|Time|Date)", " ", bare))
     words = re.sub(r" (s|ms|sec|seconds|samples?|utc)$", "", text).split()
+    if len(words) == 1 and _ROLES.get(text.removesuffix("id")) == "id":
+        return "id"
     if role := _ROLES.get("".join(words)):
         return None if role == "weight" and bare != name.strip() else role
     if len(words) != 2:
-        return "id" if words[-2:] == ["station", "number"] else None
+        return "id" if words[-2:] in (["station", "number"], ["pseudo", "id"]) else None
     first, last = map(_ROLES.get, words)
     if words[1] in ("id", "name", "type") and first in ("symbol", "event"):
         return first

@@ -1,15 +1,20 @@
 """Carry out a layout: from the rows of a table to records."""
 
+import re
+
 import numpy as np
 
 from jaxvlmc.data.covariates import Cells, split_kind
 from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
-from jaxvlmc.io.layout import Layout, decide, unclear_id
+from jaxvlmc.io.layout import Layout, decide, has_fractions, unclear_id
 from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
+
+# A moment at an odd second, as a date or since 1970
+_LOGGED = re.compile(r".*[ T]\d+:\d\d:\d[1-46-9].*|1\d{8}([1-46-9]|\d{4}|\d{7}|\d{10})")
 
 
 def table_records(table: Table, options: Options) -> Records:
@@ -33,6 +38,8 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
         note = f"table, a record per cell of {first}"
         records = split_records(cells, layout.split, options, note)
     else:  # blanks at the end of a row are padding, and the others are missing values
+        if "%" in set(table.distinct(layout.symbols[-1])[0]) - options.blanks - options.declared:
+            raise ValueError("TraMineR pads rows with %. Give --missing '%,*' or --alphabet.")
         inside = np.logical_or.accumulate(codes[:, ::-1] > 0, axis=1)[:, ::-1]
         note = f"table, a record per row, in columns {first} to {table.listed(layout.symbols[-1:])}"
         records = Records(table.coded(codes[inside]), inside.sum(axis=1), layout=note)
@@ -97,7 +104,7 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
 
 
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
-    """A column with an unknown name may be an id: in blocks, among events, or if time falls."""
+    """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
@@ -107,6 +114,8 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
         words = [j for j in suspects if j in found or not NUMBER.fullmatch(table.distinct(j)[0][0])]
         found = words if layout.events or len(set(np.diff(order))) > 1 else []
+        if any(map(_LOGGED.fullmatch, table.values[table.codes[:200, layout.time].ravel()])):
+            found = [j for j in suspects if not has_fractions(table, j)]
     if found:
         raise unclear_id(table, found)
 

@@ -16,14 +16,16 @@ from jaxvlmc.data.alphabet import Alphabet, label_of
 from jaxvlmc.data.containers import Frame, gather
 from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.records import Records
-from jaxvlmc.io import fasta, text
+from jaxvlmc.io import fasta, lists, text
 from jaxvlmc.io.cleaning import clean
 from jaxvlmc.io.heading import find_data
-from jaxvlmc.io.options import Options, check_limit
+from jaxvlmc.io.options import Columns, Options, check_limit
+from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.rows import table_records
 from jaxvlmc.io.tables import Table
 
 _MARKDOWN = re.compile(r"^(```[a-z]* *|(?=.*---)[-+|: ]+)$\n?", re.MULTILINE)  # fences, rules
+_UNDERLINED = re.compile(r"\A(\s*.*[^\W\dACGTUN].*\n)(?=.*---)([-,;\t ]+\n)(?![\s\S]*\n\2)")  # SQL
 
 
 def read_sequences(
@@ -34,11 +36,11 @@ def read_sequences(
     encoding: str | None = None,
     sheet: str | None = None,
     header: bool | None = None,
-    column: str | None = None,
-    id: str | None = None,
-    time: str | None = None,
+    column: Columns = None,
+    id: Columns = None,
+    time: Columns = None,
     gaps: bool | None = None,
-    weight: str | None = None,
+    weight: Columns = None,
     split: str | None = None,
     record_separator: str | None = None,
     missing: Sequence[str] = (),
@@ -83,7 +85,7 @@ def read_sequences(
     how = Options(**{name: value for name, value in locals().items() if name != "path"})
     exact = dataclasses.replace(how, decimal=how.decimal or ".")
     if hasattr(path, "columns"):
-        records = clean(table_records(Table.of_frame(path), exact), exact, typed=False)
+        records = clean(table_records(Table.of_frame(path, how), exact), exact, typed=False)
         return Dataset.of(records, how.alphabet)
     try:
         if (data := read_bytes(path)).startswith(b"PK\x03\x04"):
@@ -98,11 +100,11 @@ def read_sequences(
 @gather.register(Frame)
 def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
     """How `Dataset.of`, and so `fit`, reads a DataFrame."""
-    if frame.shape[1] == 1:
+    if frame.shape[1] == 1 and "id" not in (role_of(str(name)) for name in frame.index.names):
         return gather(frame.iloc[:, 0], alphabet)
     options = Options(alphabet, case="keep", decimal=".")
     try:
-        return clean(table_records(Table.of_frame(frame), options), options, typed=False)
+        return clean(table_records(Table.of_frame(frame, options), options), options, typed=False)
     except ValueError as error:
         cure = "In Python, options go to jaxvlmc.io.read_sequences(frame, column=...)."
         raise ValueError(f"{error} {cure}") from None
@@ -112,12 +114,14 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
     if re.search("[`|]", head := content[:5000]) and _MARKDOWN.search(head):
         content = _MARKDOWN.sub("", content)
+    if rule := _UNDERLINED.match(content[:5000]):
+        content = rule[1] + content[rule.end() :]
     if not content or content.isspace():
         raise ValueError("The file is empty.")
     if (kind := options.format or fasta.detect(content, suffix)) in ("fasta", "fastq"):
         records = fasta.read(content, kind, options)
         return clean(records, fasta.with_conventions(records, options), typed=False)
-    if kind is None and (records := text.read_json(content, suffix)) is not None:
+    if kind is None and (records := lists.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")
     span, delimiter, names = find_data(content, options, suffix in (".csv", ".tsv", ".tab"))

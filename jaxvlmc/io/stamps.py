@@ -18,7 +18,8 @@ Parts = dict[str, np.ndarray]
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%Y %b", "%m/%d/%Y", "%d/%m/%Y")
-_DAYTIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_FORMATS += ("%d%b%Y", "%d%b%y")  # Stata and SAS
+_DAYTIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", ":%H:%M:%S")
 _CLOCK = re.compile(
     r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])\.?M\.?)?", re.I
 )
@@ -42,7 +43,7 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
     unit = role if (role := role_of(name)) in UNITS else None
     dated = unit in ("day", "month") or "date" in name.lower()  # a timestamp may count seconds
     if not BLANKS.isdisjoint(values):
-        raise ValueError("A row has no time.")
+        raise ValueError("A row has no time. Fill it in, or remove the row if it is a total.")
     if unit == "month" and all(v[:3].lower() in _MONTHS and v.isalpha() for v in values):
         return [{unit: np.array([_MONTHS.index(v[:3].lower()) + 1 for v in values])}]
     if readings := _compact_dates(values, unit, dated) or _parts_of_years(values, unit):

@@ -9,8 +9,8 @@ import numpy as np
 
 from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.io.cleaning import canonical
-from jaxvlmc.io.options import check_limit
-from jaxvlmc.io.roles import normalize
+from jaxvlmc.io.options import Options, check_limit
+from jaxvlmc.io.roles import UNITS, normalize, role_of
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -58,13 +58,18 @@ class Table:
         return table
 
     @classmethod
-    def of_frame(cls, frame: Any) -> "Table":
-        """A DataFrame's columns, without its index."""
+    def of_frame(cls, frame: Any, options: Options) -> "Table":
+        """A DataFrame's columns, and then the levels of its index that name an id or a time."""
         if not frame.size:
             raise ValueError("The data hold no symbols.")
-        columns = [Coded.of(frame.iloc[:, j]) for j in range(frame.shape[1])]
+        named = [(str(name), frame.iloc[:, j]) for j, name in enumerate(frame.columns)]
+        for level, name in enumerate(frame.index.names):
+            wanted = role_of(str(name)) in ("id", *UNITS) or normalize(str(name)) in options.asked
+            if wanted and name not in frame.columns and not (options.column or "").endswith(":"):
+                named.append((str(name), frame.index.get_level_values(level)))
+        columns = [Coded.of(_lists_as_text(column)) for _, column in named]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
-        return cls(*_encode(np.column_stack(cells), typed=False), list(map(str, frame.columns)))
+        return cls(*_encode(np.column_stack(cells), typed=False), [name for name, _ in named])
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
         """A column's values in the order in which they appear, and each row's index into them."""
@@ -93,6 +98,18 @@ class Table:
 
     def row(self, index: int) -> str:
         return repr(", ".join(self.values[self.codes[index]])[:60])
+
+
+def _lists_as_text(column: Any) -> Any:
+    """Cells that hold lists or arrays, as a CSV file has them."""
+    lists = list | tuple | np.ndarray
+    if column.dtype != object or not any(
+        issubclass(kind, lists) for kind in set(map(type, column))
+    ):
+        return column
+    return [
+        str([label_of(v) for v in cell]) if isinstance(cell, lists) else cell for cell in column
+    ]
 
 
 def _encode(cells: np.ndarray, typed: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,14 @@
-"""Plain text and JSON lists, and how a line or a cell divides into symbols."""
+"""Plain text, and how a line or a cell divides into symbols."""
 
 import itertools
-import json
 import re
 from collections.abc import Iterable
 
 from jaxvlmc.data.records import Records
 from jaxvlmc.data.spelling import are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
-from jaxvlmc.io.options import BLANKS, CHARS, NONE, PAIRS, Options, check_limit
+from jaxvlmc.io.lists import LIST_START, from_lists
+from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check_limit
 
 WIDTH = 10_000  # how many characters of each string are examined
 _MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
@@ -17,7 +17,6 @@ _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
 _RUN = re.compile(r" (0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
 _NO_BASE = re.compile("[EFIJOPQZefijopqz]")
-_JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
 
 def read(content: str, options: Options) -> Records:
@@ -37,7 +36,7 @@ def read(content: str, options: Options) -> Records:
         return records.noting(f"{layout}, a symbol per line")
     if not mark and not (guess and split == CHARS and _wrapped(lines)):
         return split_records(lines, split, options, "text, a record per line")
-    joint = {CHARS: "", PAIRS: "-"}.get(split, split)
+    joint = {CHARS: "", PAIRS: "-", LISTS: " "}.get(split, split)
     lines = [joint.join(line.removesuffix(joint) for line in part) for part in parts]
     return split_records(lines, split, options, f"{layout}, wrapped over lines")
 
@@ -72,26 +71,8 @@ def _wrapped(lines: list[str]) -> bool:
     return last < width
 
 
-def read_json(content: str, suffix: str) -> Records | None:
-    """A list of labels, a list of such lists, or one list on each line. None if it is not JSON."""
-    if not _JSON.match(content) and suffix not in (".json", ".jsonl"):
-        return None
-    check_limit(content.count(","), "separated symbols")
-    try:
-        items = json.loads("[" + re.sub(r"\]\s*\n\s*\[", "],[", content) + "]")
-    except (ValueError, RecursionError) as error:
-        cure = 'Write it like ["a", "b"], or give --format text if the brackets are symbols.'
-        raise ValueError(f"The list is not valid JSON ({error}). {cure}") from None
-    nested = len(items) == 1 and isinstance(items[0], list) and set(map(type, items[0])) == {list}
-    if set(map(type, items := items[0] if nested else items)) != {list}:
-        raise ValueError("A JSON file of data holds a list of labels, or a list of such lists.")
-    records = Records.many(items).noting("JSON, a record per list")
-    strings = frozenset(value for value in records.labels.values.values() if isinstance(value, str))
-    return (records.as_column_vector() if nested else records).replace(exact=strings)
-
-
 def choose_split(distinct: Iterable[str], options: Options, records: bool | None) -> str:
-    """CHARS, PAIRS, a separator, or NONE. `records` says whether each string should be a record."""
+    """CHARS, PAIRS, LISTS, a separator, or NONE. `records` says if each string should be one."""
     if options.split is not None:
         return _NAMED.get(options.split, options.split)
     strings = [s[:WIDTH].replace("<NA>", "NA") for s in distinct if s not in options.blanks]
@@ -99,6 +80,8 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         return NONE
     if all(map(_PAIRS.fullmatch, strings)) and any("-" in s or s[0] == "(" for s in strings):
         return PAIRS
+    if options.declared.isdisjoint("[{(") and any(map(LIST_START.match, strings)):
+        return LISTS
     text = "\n".join(strings)
     if options.numeric:
         lists = "".join(s for s in strings if not NUMBER.fullmatch(s))
@@ -177,6 +160,8 @@ def split_records(strings: list[str], split: str, options: Options, layout: str)
         if spaced and options.split is None and " " not in options.declared:
             records = Records.many(["".join(string.split()) for string in strings])
         return records.noting(f"{layout}, as characters")
+    if split == LISTS:
+        return from_lists(strings).noting(f"{layout}, as lists")
     if split != PAIRS:
         check_limit("\n".join(strings).count(split), "separated symbols")
         return Records.split(strings, split).noting(f"{layout}, split at {split!r}")

@@ -21,6 +21,8 @@ def order_rows(
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The order of the rows, the number of steps missing before each in turn, and notes."""
     as_filed, names = np.argsort(record, kind="stable"), layout.time and table.listed(layout.time)
+    if not layout.time and options.gaps:
+        raise ValueError(f"--gaps needs a time. Give --time one of the columns {table.listed()}.")
     if not layout.time:
         return as_filed, np.zeros(len(record), np.int64), []
     try:

@@ -1,6 +1,12 @@
-"""Tables as R writes them, and headers shaped like those of public data sets."""
+"""Tables as R, pandas and databases write them, and headers like those of public data sets."""
 
+import json
+
+import numpy as np
+import pandas as pd
 import pytest
+
+import jaxvlmc as jv
 
 STATES = ["dry", "wet", "wet", "storm", "dry"]
 RECORD = ["/".join(STATES)]
@@ -91,3 +97,111 @@ def test_numbered_columns_are_not_always_a_record(read, text, column, expected):
     with pytest.raises(ValueError, match=r"--column NAME.*FIRST:LAST or A,B,C"):
         read(text, "a.csv")
     assert read(text, "a.csv", column=column) == expected
+
+
+PATHS = [["home", "it's, paid", "home", None], ["cart"], [], ["cart", "cart", "home"]]
+
+
+@pytest.mark.parametrize("write", [str, json.dumps, list, np.array])
+def test_a_list_in_each_cell_is_a_record(load, write):
+    frame = pd.DataFrame({"user": list("abcd"), "path": list(map(write, PATHS))})
+    readings = [jv.io.Dataset.of(frame), jv.io.Dataset.of(frame.set_index("user"))]
+    for data in *readings, load(frame.to_csv(), "a.csv"):
+        assert list(map(data.alphabet.decode, data.records)) == PATHS
+
+
+@pytest.mark.parametrize(
+    "cell", ["[4 1 4]", "c(4, 1, 4)", "{4,1,4}", "[np.int64(4), 1, np.str_('4')]"]
+)
+def test_lists_of_other_languages(read, cell):
+    assert read(f'id,sequence\n1,"{cell}"\n2,NA\n', "a.csv") == ["414", ""]
+
+
+def test_brackets_may_be_symbols(read):
+    assert read("[CLS] a b a [SEP]\n[CLS] b b [SEP]\n") == ["[CLS]/a/b/a/[SEP]", "[CLS]/b/b/[SEP]"]
+
+
+@pytest.mark.parametrize("write", ["to_csv", "to_string"])
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("first", [0, 15])
+def test_columns_that_pandas_numbered(read, write, index, first):
+    rows = np.random.default_rng(0).integers(1, 4, (20, 8))
+    text = getattr(pd.DataFrame(rows, columns=range(first, first + 8)), write)(index=index)
+    assert read(text) == ["".join(map(str, row)) for row in rows]
+
+
+def test_a_series_without_a_name(read):
+    series = pd.Series([0, 1, 1, 0], pd.date_range("2019-01-01", periods=5).delete(2))
+    assert read(series.to_csv(), "a.csv") == read(series.to_csv(), "a.csv", column=2) == ["01.10"]
+
+
+def test_an_index_that_names_an_id_or_a_time_is_used():
+    long = pd.DataFrame({"id": list("ppqq"), "time": [2, 1, 1, 2], "state": list("abcd")})
+    for levels in ["id"], ["time"], ["id", "time"]:
+        for data in jv.io.Dataset.of(frame := long.set_index(levels)), jv.io.read_sequences(frame):
+            assert list(map(data.alphabet.decode, data.records)) == [["b", "a"], ["c", "d"]]
+    with pytest.raises(ValueError, match="in line with the rows"):
+        jv.fit(long.set_index(["id", "time"]), covariates=np.arange(4.0))
+    wide = pd.DataFrame({"id": list("pq"), "u": list("ab"), "v": list("ba")}).set_index("id")
+    assert jv.io.read_sequences(wide, column="1:").lengths.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("start", ["2024-01-01 10:00:{:02}", "17040672{:02}", "17040672{:02}000"])
+@pytest.mark.parametrize("name", ["visitorid", "user_pseudo_id", "account"])
+def test_the_users_of_a_log_are_never_merged(read, name, start):
+    rows = [f"{start.format(t)},{5000 + i % 2},{'aabc'[i]}\n" for i, t in enumerate([3, 7, 8, 21])]
+    text = f"timestamp,{name},state\n" + "".join(rows)
+    if name == "account":
+        with pytest.raises(ValueError, match="'account' could divide the rows"):
+            read(text, "a.csv")
+    assert read(text, "a.csv", id=name if name == "account" else None) == ["ab", "ac"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" stage \n-------\n W\n N1\n W\n(3 rows)\n", ["W/N1/W"]),
+        ("id,state\n--,-----\n1,a\n1,b\n2,\\N\n2,a\n", ["ab", ".a"]),
+        ("t,state\n1,---\n2,a\n", ["---/a"]),
+        ("date,state\n31dec2018,a\n01jan2019,b\n03jan2019,c\n", ["ab.c"]),
+        ("date,state\n01JAN19:00:00:00,a\n01JAN19:01:00:00,b\n01JAN19:03:00:00,c\n", ["ab.c"]),
+    ],
+)
+def test_what_databases_and_statistical_packages_print(read, text, expected):
+    assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message", "advice", "expected"),
+    [
+        ("p,EM,FE\nq,JL,EM\n", {}, "--column", {"column": "2:"}, ["EM/FE", "JL/EM"]),
+        ("E,state\n1,a\n2,b\n4,a\n", {"gaps": True}, "--time", {"time": "E"}, ["ab.a"]),
+        ("id,emp1,emp2,mar1,mar2\np,a,b,c,d\n", {}, "--column", {"column": [2, "emp2"]}, ["ab"]),
+        (
+            "id,t1,t2\np,a,*\nq,b,%\n",
+            {},
+            "--missing '%,\\*'",
+            {"missing": ["%", "*"]},
+            ["a.", "b."],
+        ),
+        ("t,state\n1,0\n2,-99\n3,1\n", {}, "'-99' among numbers", {"missing": "-99"}, ["0.1"]),
+        ("1\t0\n2\t0\n2\t1\n1\t0\n", {}, "--column", {"column": 1, "id": "none"}, ["1221"]),
+        (
+            "id,seq\n1,[1 2 3 ... 4]\n",
+            {},
+            "not a whole list",
+            {"split": "space"},
+            ["[1/2/3/.../4]"],
+        ),
+    ],
+)
+def test_questions(read, text, options, message, advice, expected):
+    with pytest.raises(ValueError, match=message):
+        read(text, "a.csv", **options)
+    assert read(text, "a.csv", **options, **advice) == expected
+
+
+def test_an_empty_line_can_end_a_record_of_text_only(read):
+    assert read("NN\nVB\n\nDT\nNN\n", record_separator="\\n\\n") == ["NN/VB", "DT/NN"]
+    with pytest.raises(ValueError, match="applies to text"):
+        read("a NN\nb VB\n\nc DT\n", column="2", record_separator="\n\n")

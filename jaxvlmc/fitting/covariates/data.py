@@ -102,9 +102,7 @@ def _check_order(data: Any, dataset: Dataset, covariates: Any) -> None:
     """Refuse covariates whose rows may be in another order than the symbols."""
     total = int(dataset.lengths.sum())
     named = _are_names(covariates) and (isinstance(covariates, str) or len(covariates) != total)
-    if named or (
-        data is dataset and ("ordered by" in dataset.layout or "a record per '" in dataset.layout)
-    ):
+    if named or "ordered by" in dataset.layout or "a record per '" in dataset.layout:
         raise ValueError(
             "To keep covariates in line with the rows of a table, name them as it is read: "
             "jaxvlmc.io.read_sequences(path, covariates=[...]). Then pass that data set alone."
