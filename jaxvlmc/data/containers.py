@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxvlmc.data.alphabet import Alphabet, Coded, label_of
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import NUMBER, are_lists, are_spelt
+from jaxvlmc.data.spelling import LIST_START, NUMBER, are_lists, are_spelt
 
 _FEW_WORDS = 12
 _FILE_NAME = re.compile(
@@ -43,6 +43,9 @@ def gather(data: Any, alphabet: Alphabet | None) -> Records:
     if isinstance(data, Mapping):
         names = [str(name) for name in data]
         return _from_records(list(data.values()), alphabet).replace(names=names)
+    series: Any = data
+    if hasattr(series, "iloc") and any(series.index.names):  # its index may hold ids
+        return gather(series.to_frame("symbol"), alphabet)
     if hasattr(data, "__array__"):
         return _from_array(data, alphabet)
     return _from_items(data if isinstance(data, list) else list(data), alphabet)
@@ -92,6 +95,11 @@ def _from_items(items: list[Any], alphabet: Alphabet | None) -> Records:
 
 def _are_records(distinct: list[str], recur: bool, alphabet: Alphabet | None) -> bool:
     lines = [string.rstrip("\r\n") for string in distinct]
+    if alphabet is None and (listed := next(filter(LIST_START.match, lines), None)):
+        raise ValueError(
+            f"{listed[:40]!r} is a list written as text. Parse each with ast.literal_eval, or give "
+            "the table to jaxvlmc.io.read_sequences. Pass [data] if each string is one symbol."
+        )
     if _are_paths(lines, alphabet):
         return True
     if alphabet is None and any(are_lists(lines, separator) for separator in ", "):

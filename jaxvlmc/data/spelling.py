@@ -13,6 +13,9 @@ from jaxvlmc.data.alphabet import Alphabet, Coded
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,8})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 """A number as people write one. Longer runs of digits, and those led by 0, are sequences."""
 
+LIST_START = re.compile(r"""(\[|\{|c\()(["']|np\.|([^][{}(), ]+[, ]+){2})""")
+"""How a list in brackets begins, as Python, JSON, SQL or R writes it."""
+
 _BASES = frozenset("ACGTUNacgtun-")
 _IUPAC = frozenset("ACGTRYSWKMBDHVN-")
 _ONE_RUN = re.compile(r"(?![a-z]*([A-Z][a-z]{2,})+[0-9]*$)[-.*?]*[^\W_]{30}[^\s_/]*")

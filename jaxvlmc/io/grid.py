@@ -102,10 +102,13 @@ def _count_up(cells: Sequence[str]) -> bool:
 
 def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     """Columns called 0, 1, 2, ..., as by pandas: above fewer labels, or beside a labelled index."""
-    if not row[0] and row[1] == "0" and all(len(cells[0]) > 2 for cells in below):
-        return len({cells[0] for cells in below}) == len(below) > 1
-    labels = {cell for cells in below for cell in cells[1:]} - BLANKS
-    return len(below) > 2 and len(labels) < len(row) - 1 and _count_up(row[not row[0] :])
+    index = {cells[0] for cells in below}
+    if not row[0] and len(index) < len(below):
+        return False
+    if row[:2] == ("", "0") and len(below) > 1 and min(map(len, index)) > 2:
+        return True
+    names, labels = list(filter(None, row)), {cell for cells in below for cell in cells[1:]}
+    return len(below) > 2 and len(labels - BLANKS) < len(names) - 1 and _count_up(names)
 
 
 def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:

@@ -10,6 +10,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
@@ -184,7 +185,8 @@ def _split(table: Table, column: int, kind: str | None, by_row: bool, options: O
     one, cells = kind in LABELS, table.distinct(column)[0]
     if options.split is None and options.time not in (None, NONE):
         return NONE
-    if options.split is None and by_row and kind != "sequence":
+    lists = kind == "sequence" or any(map(LIST_START.match, cells))
+    if options.split is None and by_row and not lists:
         spelt = () if one or options.id not in (None, NONE) else filter(_RECORD.fullmatch, cells)
         if cell := next(iter(spelt), None):
             raise unclear_split(cell)

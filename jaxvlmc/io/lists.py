@@ -9,7 +9,6 @@ import warnings
 from jaxvlmc.data.records import Records
 from jaxvlmc.io.options import BLANKS, check_limit
 
-LIST_START = re.compile(r"""(\[|\{|c\()(["']|np\.|([^][{}(), ]+[, ]+){2})""")
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _LIST = re.compile(rf"(?:[\[{{]|c\()((?:{_QUOTED}|[^][{{}}()])*+)[]}})]")
 _NUMPY = re.compile(rf"\bnp\.\w+\(({_QUOTED}|[^()]*)\)")  # as in np.int64(4)

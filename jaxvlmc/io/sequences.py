@@ -100,8 +100,11 @@ def read_sequences(
 @gather.register(Frame)
 def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
     """How `Dataset.of`, and so `fit`, reads a DataFrame."""
-    if frame.shape[1] == 1 and "id" not in (role_of(str(name)) for name in frame.index.names):
-        return gather(frame.iloc[:, 0], alphabet)
+    if frame.shape[1] == 1:
+        records, index = gather(frame.iloc[:, 0].reset_index(drop=True), alphabet), frame.index
+        ids = [index.unique(j) for j, name in enumerate(index.names) if role_of(str(name)) == "id"]
+        if len(records.lengths) > 1 or not any(1 < len(each) < len(frame) for each in ids):
+            return records
     options = Options(alphabet, case="keep", decimal=".")
     try:
         return clean(table_records(Table.of_frame(frame, options), options), options, typed=False)

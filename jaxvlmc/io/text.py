@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import are_lists, are_spelt, pieces
+from jaxvlmc.data.spelling import LIST_START, are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
-from jaxvlmc.io.lists import LIST_START, from_lists
+from jaxvlmc.io.lists import from_lists
 from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check_limit
 
 WIDTH = 10_000  # how many characters of each string are examined
@@ -119,6 +119,8 @@ def _divide(strings: list[str], text: str, options: Options, records: bool | Non
         if not tokens or (declared and not tokens & declared):
             continue
         signs = mark == "-" and not any(map(str.isalnum, "".join(tokens)))  # as in +--+
+        if "://" in text and mark in "-:":  # addresses
+            continue
         if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
         spaced = mark in _MARKS[:4] and f" {mark} " in text

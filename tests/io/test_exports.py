@@ -1,5 +1,6 @@
 """Tables as R, pandas and databases write them, and headers like those of public data sets."""
 
+import ast
 import json
 
 import numpy as np
@@ -70,6 +71,8 @@ def test_prose_in_a_cell_is_no_header(read):
         ("land,1970,1972,1976\nPeru,0,1,1\nChad,1,0,0\n", ["011", "100"]),
         ("0.594519\t1.053147\t1\n\\\t3324.87\t5152.28\n0.879038\t1.189037\t2\n", ["12"]),
         ("0.100000\t0.900000\ta\n0.200000\t0.900000\tb\n1.000000\t1.500000\ta\n", ["aba"]),
+        ("0,1,2,3,\n1,2,2,1,\n2,2,1,1,\n1,1,1,2,\n", ["1221", "2211", "1112"]),
+        ("url\nhttp://a.org/b-b-c\nhttp://a.org/\n", ["http://a.org/b-b-c/http://a.org/"]),
         ("Reads\n>a\n;checked\nACGT\n", ["ACGT"]),
         ("id,state1,days1,state2,days2\np,a,3,b,4\nq,b,1,b,2\n", ["ab", "bb"]),
         ("Month,x\n1960 Jan,a\n1960 Feb,b\n1960 Apr,c\n", ["ab.c"]),
@@ -105,9 +108,15 @@ PATHS = [["home", "it's, paid", "home", None], ["cart"], [], ["cart", "cart", "h
 @pytest.mark.parametrize("write", [str, json.dumps, list, np.array])
 def test_a_list_in_each_cell_is_a_record(load, write):
     frame = pd.DataFrame({"user": list("abcd"), "path": list(map(write, PATHS))})
-    readings = [jv.io.Dataset.of(frame), jv.io.Dataset.of(frame.set_index("user"))]
-    for data in *readings, load(frame.to_csv(), "a.csv"):
+    for data in jv.io.Dataset.of(frame), load(frame.to_csv(), "a.csv"):
         assert list(map(data.alphabet.decode, data.records)) == PATHS
+
+
+def test_a_series_of_lists_that_became_text_is_refused():
+    series = pd.Series(map(str, PATHS))
+    with pytest.raises(ValueError, match="literal_eval"):
+        jv.io.Dataset.of(series)
+    assert jv.io.Dataset.of(series.map(ast.literal_eval)).lengths.tolist() == [4, 1, 0, 3]
 
 
 @pytest.mark.parametrize(
@@ -140,8 +149,13 @@ def test_an_index_that_names_an_id_or_a_time_is_used():
     for levels in ["id"], ["time"], ["id", "time"]:
         for data in jv.io.Dataset.of(frame := long.set_index(levels)), jv.io.read_sequences(frame):
             assert list(map(data.alphabet.decode, data.records)) == [["b", "a"], ["c", "d"]]
+    series = long.set_index(["id", "time"])["state"]
+    assert jv.io.Dataset.of(series).lengths.tolist() == [2, 2]
     with pytest.raises(ValueError, match="in line with the rows"):
-        jv.fit(long.set_index(["id", "time"]), covariates=np.arange(4.0))
+        jv.fit(series, covariates=np.arange(4.0))
+    lists = series.map(lambda state: [state] * 3)
+    assert jv.io.Dataset.of(lists).lengths.tolist() == [3] * 4
+    assert jv.io.Dataset.of(lists.reset_index()).lengths.tolist() == [3] * 4
     wide = pd.DataFrame({"id": list("pq"), "u": list("ab"), "v": list("ba")}).set_index("id")
     assert jv.io.read_sequences(wide, column="1:").lengths.tolist() == [2, 2]
 
