@@ -50,5 +50,5 @@ def from_lists(strings: list[str]) -> Records:
 def _unquoted(item: str) -> str | None:
     with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         if re.fullmatch(_QUOTED, item):
-            return ast.literal_eval(item)
+            return json.loads(item) if item[0] == '"' and "\\u" in item else ast.literal_eval(item)
     return None if item in ("None", "null", "nan", "NULL") else item.strip()

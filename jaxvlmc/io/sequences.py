@@ -24,8 +24,9 @@ from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.rows import table_records
 from jaxvlmc.io.tables import Table
 
-_MARKDOWN = re.compile(r"^(```[a-z]* *|(?=.*---)[-+|: ]+)$\n?", re.MULTILINE)  # fences, rules
-_UNDERLINED = re.compile(r"\A(\s*.*[^\W\dACGTUN].*\n)(?=.*---)([-,;\t ]+\n)(?![\s\S]*\n\2)")  # SQL
+_FENCE = re.compile(r"^```[a-z]* *$\n?", re.MULTILINE)
+_RULE = re.compile(r"^(?=.*---)[-+|: ]+$\n?", re.MULTILINE)
+_UNDERLINED = re.compile(r"\A(\s*.*[^\W\dACGTUN].*\n)(?=.*---)([-,;\t ]+\n)(?![\s\S]*\n\2)")
 
 
 def read_sequences(
@@ -115,10 +116,7 @@ def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
 
 def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
-    if re.search("[`|]", head := content[:5000]) and _MARKDOWN.search(head):
-        content = _MARKDOWN.sub("", content)
-    if rule := _UNDERLINED.match(content[:5000]):
-        content = rule[1] + content[rule.end() :]
+    content = _FENCE.sub("", content) if "```" in content[:5000] else content
     if not content or content.isspace():
         raise ValueError("The file is empty.")
     if (kind := options.format or fasta.detect(content, suffix)) in ("fasta", "fastq"):
@@ -127,6 +125,7 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     if kind is None and (records := lists.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")
+    content = _without_rules(content)
     span, delimiter, names = find_data(content, options, suffix in (".csv", ".tsv", ".tab"))
     data, above = content[span], content[: span.start].strip()
     if delimiter is None:
@@ -140,6 +139,15 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     if len(records.lengths) == 1 and len(names or " ") == 1 and "\n\n" in data.strip():
         records = records.noting("empty lines skipped")
     return clean(records, options, typed=True)
+
+
+def _without_rules(content: str) -> str:
+    """Text without the dashes that Markdown and databases draw round a header."""
+    if "---" not in (head := content[:5000]):
+        return content
+    if "|" in head and _RULE.search(head):
+        return _RULE.sub("", content)
+    return rule[1] + content[rule.end() :] if (rule := _UNDERLINED.match(head)) else content
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -219,3 +219,13 @@ def test_an_empty_line_can_end_a_record_of_text_only(read):
     assert read("NN\nVB\n\nDT\nNN\n", record_separator="\\n\\n") == ["NN/VB", "DT/NN"]
     with pytest.raises(ValueError, match="applies to text"):
         read("a NN\nb VB\n\nc DT\n", column="2", record_separator="\n\n")
+
+
+@pytest.mark.parametrize("name", ["a", "gi|1|a"])
+def test_a_line_of_gaps_in_an_alignment_is_no_rule(read, name):
+    assert read(f">{name}\n----\nACGT\n>b\nACGT\n-----\nAC\n") == ["....ACGT", "ACGT.....AC"]
+
+
+def test_json_in_a_cell_may_escape_any_character(read):
+    frame = pd.DataFrame({"path": [json.dumps(["\U0001f426", "\xe9"])]})
+    assert read(frame.to_csv(), "a.csv") == ["\U0001f426\xe9"]
