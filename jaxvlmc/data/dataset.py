@@ -46,7 +46,8 @@ class Dataset:
         - A string is one record of characters, spaces included. `"0 1 1"` and `"home > cart"` are
           split. Lines count as a list.
         - Labels in a list, array, Series or column vector are one record. None, NaN, `""` and
-          masked entries are missing. Ordered categories keep their order.
+          masked entries are missing. Ordered categories keep their order. An id that repeats in a
+          Series' index divides it into records.
         - Spelt strings (`["ACGT", "TTGA"]`), lists or dicts of records, 2-D arrays and groupbys
           give a record per item, row or group.
 

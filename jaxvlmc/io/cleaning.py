@@ -57,8 +57,9 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
 def _refuse_doubtful_blank(labels: set[str], with_na: bool, options: Options) -> None:
     """NA among codes like EU may be a label, and a mark among numbers may be none."""
     cure, others = "Add it to --alphabet or --missing.", labels - {".", "?", "-", "None"}
-    negative = [label for label in others if label[0] == "-" and not options.numeric]
-    others -= set(negative) if re.fullmatch(r"-9{2,}(\.0+)?", "".join(negative)) else set()
+    negative = [label for label in others if label[0] == "-"]
+    if len(negative) == 1 and not options.numeric and re.fullmatch(r"-9{2,}(\.0+)?", negative[0]):
+        others.remove(negative[0])
     if with_na and labels and all(re.fullmatch("[A-Z]{2}", label) for label in labels):
         raise ValueError(f"NA could be a code like {min(labels)}. {cure}")
     if others and others < labels and all(map(NUMBER.fullmatch, others)):

@@ -16,7 +16,7 @@ from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import normalize, role_of
 
 CELLS = 200  # of a row, to be examined
-_YEARS = range(1800, 2100)
+_YEARS = frozenset(map(str, range(1800, 2100)))
 _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
 _AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
 _Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
@@ -42,8 +42,8 @@ def header_rows(
     The signs are the names asked for, the names known, and being unlike the rows below. A row
     whose words recur needs two, as does one below data. Spaces rank below other delimiters.
     """
-    filled, whole = [sum(map(bool, row)) for row in grid.values()], list(grid.values())
-    rows = [tuple(row[:CELLS]) for row in whole]
+    whole = list(grid.values())
+    rows, filled = [tuple(row[:CELLS]) for row in whole], [sum(map(bool, row)) for row in whole]
     counts, past_data = Counter(chain(*set(rows))), False  # a header may be repeated
     for index, (end, row) in enumerate(zip(grid, rows, strict=True)):
         names, below = grid[end], rows[index + 1 :]
@@ -95,9 +95,13 @@ def _names_numbers(row: tuple[str, ...], below: list[tuple[str, ...]], counts: C
     return len(set(row)) == len(row) and not any(map(NUMERAL.match, row)) and any(numbers)
 
 
+def _is_integer(cell: str) -> bool:
+    return cell.isdecimal() and len(cell) < 9
+
+
 def _count_up(cells: Sequence[str]) -> bool:
-    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 9]
-    return len(cells) == len(numbers) > 1 and all(a + 1 == b for a, b in pairwise(numbers))
+    integers = len(cells) > 1 and all(map(_is_integer, cells))
+    return integers and all(int(a) + 1 == int(b) for a, b in pairwise(cells))
 
 
 def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
@@ -119,10 +123,11 @@ def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     names = {j: cell for j, cell in enumerate(row) if cell not in BLANKS}
     words = {j: cell for j, cell in names.items() if not NUMERAL.match(cell)}
     under = {j: [r[j] for r in below if j < len(r) and r[j] not in BLANKS] for j in names}
-    numbers = [int(cell) for cell in row[1:] if cell.isdecimal() and len(cell) < 9]
-    counted = len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    years = len(numbers) > 2 and numbers == sorted(set(numbers) & set(_YEARS))
-    counted |= years and not any(set(map(str, _YEARS)).issuperset(r[1:3]) for r in below)
+    digits = list(filter(_is_integer, row[1:]))
+    numbers = list(map(int, digits))
+    rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
+    years = rising and _YEARS.issuperset(map(str, numbers))
+    counted = _count_up(digits) or (years and not any(_YEARS.issuperset(r[1:3]) for r in below))
     compared = words if counted and numbers[0] > 999 else names  # years stand above numbers too
     if any(shape(cell) in map(shape, under[j]) for j, cell in compared.items()):
         return False

@@ -18,9 +18,9 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     marks = [mark for mark in marks if mark in head and (required or mark != options.split)]
     grids = {mark: first_rows(head, mark) for mark in marks}
     first, line, below = below_titles(content, options)
-    headers = [h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular)]
-    if headers and options.header is not False:
-        _, start, mark, names = max(headers, key=lambda header: header[0])
+    headers = (h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular))
+    if options.header is not False and (best := max(headers, key=lambda h: h[0], default=None)):
+        _, start, mark, names = best
         return above_footer(content, start, names, mark, options), mark, names
     named = options.header is not False and is_header(content, first, line, below, options, tabular)
     start, names = (first.stop, [line]) if named else (first.start, None)

@@ -132,8 +132,8 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
     wide = table.headed and (has_id or not timed)
     steps = _steps(table, unknown, has_id and not timed) if wide else ()
-    repeats = any(role == "id" and _repeats(table, j) for j, role in roles.items())
-    if steps and all(roles[j] == "label" and not repeats for j in named):
+    repeats = (_repeats(table, j) for j, role in roles.items() if role == "id")
+    if steps and all(roles[j] == "label" for j in named) and not (named and any(repeats)):
         together = max(steps) - min(steps) < len(steps)
         if together or role_of(table.names[steps[0]].rstrip("0123456789")) in LABELS:
             return steps
@@ -185,8 +185,8 @@ def _split(table: Table, column: int, kind: str | None, by_row: bool, options: O
     one, cells = kind in LABELS, table.distinct(column)[0]
     if options.split is None and options.time not in (None, NONE):
         return NONE
-    lists = kind == "sequence" or any(map(LIST_START.match, cells))
-    if options.split is None and by_row and not lists:
+    single = options.split is None and by_row and kind != "sequence"
+    if single and not any(map(LIST_START.match, cells)):
         spelt = () if one or options.id not in (None, NONE) else filter(_RECORD.fullmatch, cells)
         if cell := next(iter(spelt), None):
             raise unclear_split(cell)

@@ -112,10 +112,13 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
             raise unclear_id(table, suspects)
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
-        words = [j for j in suspects if j in found or not NUMBER.fullmatch(table.distinct(j)[0][0])]
-        found = words if layout.events or len(set(np.diff(order))) > 1 else []
         if any(map(_LOGGED.fullmatch, table.values[table.codes[:200, layout.time].ravel()])):
             found = [j for j in suspects if not has_fractions(table, j)]
+        elif layout.events or len(set(np.diff(order))) > 1:
+            first = table.values[table.codes[0]].tolist()
+            found = [j for j in suspects if j in found or not NUMBER.fullmatch(first[j])]
+        else:
+            found = []
     if found:
         raise unclear_id(table, found)
 

@@ -114,13 +114,13 @@ def _divide(strings: list[str], text: str, options: Options, records: bool | Non
     """The separator that stands between symbols, else CHARS or NONE. None if that is unclear."""
     doubt, declared = False, options.declared
     for mark in (mark for mark in _MARKS if mark in text and mark not in declared):
+        if mark in "-:" and "://" in text:  # addresses
+            continue
         lists = [s for s in strings if mark in s[1:] and s not in declared]
         tokens = set(map(str.strip, set(mark.join(lists).split(mark)))) - {""}
         if not tokens or (declared and not tokens & declared):
             continue
         signs = mark == "-" and not any(map(str.isalnum, "".join(tokens)))  # as in +--+
-        if "://" in text and mark in "-:":  # addresses
-            continue
         if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
         spaced = mark in _MARKS[:4] and f" {mark} " in text
