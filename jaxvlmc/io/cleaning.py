@@ -79,7 +79,7 @@ def same_numbers(texts: Iterable[str], codes: Iterable[object]) -> set[str]:
 def _whole_numbers(labels: set[str]) -> dict[str, str]:
     """Read 1.0 as 1, as a column with blanks is often written, and refuse true fractions."""
     names = {}
-    for label in sorted(filter(NUMBER.fullmatch, labels), key=len):
+    for label in sorted(filter(NUMBER.fullmatch, labels), key=lambda label: (len(label), label)):
         saved = re.fullmatch(r"-?[0-9]\.[0-9]+e[-+][0-9]+", label)  # by numpy.savetxt
         if whole := _WHOLE.fullmatch(str(label_of(float(label))) if saved else label):
             names[label] = whole[1]

@@ -168,7 +168,7 @@ def _order(
             "records with --id, or all the columns of the time with --time A,B."
         )
     tied = within = within & ~twice
-    if gaps is False or (twice.any() and not gaps) or not within.any():
+    if gaps is False or (not gaps and (twice[1:] & twice[:-1]).any()) or not within.any():
         return order, skipped
     for (unit, key), moved in zip(parts.items(), moves, strict=True):
         if moved[tied].all():  # the first part that leaves no ties counts the steps
@@ -178,4 +178,8 @@ def _order(
             skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
             break
         tied = tied & ~moved
+    if twice.any() and skipped.any() and not gaps:  # events share times; a series repeats an hour
+        if not (np.convolve(twice, [1, 0, 1])[1:-1] * skipped[1:]).any():
+            raise ValueError("A time repeats amid even steps. Give --gaps or --no-gaps.")
+        skipped[:] = 0
     return order, skipped

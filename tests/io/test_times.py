@@ -216,7 +216,15 @@ def test_onsets_out_of_place_are_sorted(read, rows):
     assert read(table("onset", lambda i: 0.37 * i, rows), "a.csv") == ["abcde" * 4]
 
 
-def test_gaps_that_are_asked_for_are_counted_beside_a_repeated_hour(read):
+def test_a_repeated_hour_does_not_hide_the_gaps_of_a_series(read):
     text = table("date,hour", lambda i: f"2013-11-03,{[0, 1, 1, 2, 5][i]}", range(5))
-    assert read(text, "a.csv") == ["abcde"]
+    with pytest.raises(ValueError, match=r"repeats amid even steps.*--gaps.*--no-gaps"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", gaps=False) == ["abcde"]
     assert read(text, "a.csv", gaps=True) == ["abcd..e"]
+
+
+@pytest.mark.parametrize("days", [[0, 1, 1, 2, 3], [0, 1, 1, 1, 2, 5], [0, 1, 4, 4, 5, 6]])
+def test_days_that_events_share_leave_no_gaps(read, days):
+    text = table("date", lambda i: clocked("%Y-%m-%d", DAY)(days[i]), range(len(days)))
+    assert read(text, "a.csv") == ["abcdea"[: len(days)]]
