@@ -12,11 +12,13 @@ from jaxvlmc.io.options import BLANKS, check_limit
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _LIST = re.compile(rf"(?:[\[{{]|c\()((?:{_QUOTED}|[^][{{}}()])*+)[]}})]")
 _NUMPY = re.compile(rf"\bnp\.\w+\(({_QUOTED}|[^()]*)\)")  # as in np.int64(4)
+_ARRAY = re.compile(r"\s*(?:[aA]rray|tensor)\((\[[^()]*\])(?:,[^][]*)?\)\s*")  # as Python shows one
 _JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")
 
 
 def read_json(content: str, suffix: str) -> Records | None:
     """A list of labels, a list of such lists, or one list on each line. None if it is not JSON."""
+    content = array[1] if (array := _ARRAY.fullmatch(content)) else content
     if not _JSON.match(content) and suffix not in (".json", ".jsonl"):
         return None
     check_limit(content.count(","), "separated symbols")

@@ -51,12 +51,14 @@ def _pop_span(parts: Parts, limit: float) -> np.ndarray | int:
 
 
 def one_clock(parts: Parts) -> np.ndarray | None:
-    """Without a year, days still count on across a month's end, and hours across a day's."""
+    """Without a year, days count on across a month's or week's end, and hours across a day's."""
     parts = dict(parts)
     if "month" in parts and "day" in parts:
         leap = parts["month"][(parts["month"] % 12 == 2) & (parts["day"] == 29)]
         year = 2000 - int(leap[0]) // 12 if leap.size else 2001
         parts["day"] = _days(year, parts.pop("month"), parts["day"])
+    elif "week" in parts and "day" in parts and np.ptp(parts["day"]) >= 6:  # whole weeks
+        parts["day"] = parts["day"] + 7 * parts.pop("week") * (np.ptp(parts["day"]) == 6)
     clock = _pop_span(parts, 2**62)
     return None if parts else np.asarray(clock)
 

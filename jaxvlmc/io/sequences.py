@@ -26,6 +26,7 @@ from jaxvlmc.io.tables import Table
 
 _FENCE = re.compile(r"^```[a-z]* *$\n?", re.MULTILINE)
 _RULE = re.compile(r"^(?=.*---)[-+|: ]+$\n?", re.MULTILINE)
+_BOXED = re.compile(r"^ *([0-9]+\. )?\|([^|\n]*)\| *$", re.MULTILINE)  # Stata numbers the rows
 _UNDERLINED = re.compile(r"\A(\s*.*[^\W\dACGTUN].*\n)(?=.*---)([-,;\t ]+\n)(?![\s\S]*\n\2)")
 
 
@@ -142,11 +143,12 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
 
 
 def _without_rules(content: str) -> str:
-    """Text without the dashes that Markdown and databases draw round a header."""
+    """Text without the lines that Markdown, databases and Stata draw round a header."""
     if "---" not in (head := content[:5000]):
         return content
     if "|" in head and _RULE.search(head):
-        return _RULE.sub("", content)
+        content = _RULE.sub("", content)
+        return _BOXED.sub(r"\2", content) if any(n for n, _ in _BOXED.findall(head)) else content
     return rule[1] + content[rule.end() :] if (rule := _UNDERLINED.match(head)) else content
 
 

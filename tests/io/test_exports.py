@@ -3,6 +3,7 @@
 import ast
 import json
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -229,3 +230,28 @@ def test_a_line_of_gaps_in_an_alignment_is_no_rule(read, name):
 def test_json_in_a_cell_may_escape_any_character(read):
     frame = pd.DataFrame({"path": [json.dumps(["\U0001f426", "\xe9"])]})
     assert read(frame.to_csv(), "a.csv") == ["\U0001f426\xe9"]
+
+
+@pytest.mark.parametrize("array", [np.array, jnp.array, lambda x: np.array(x, np.int8)])
+def test_a_printed_array_is_one_record_and_a_printed_matrix_is_many(read, array):
+    rows = np.random.default_rng(0).integers(0, 3, (2, 100)).tolist()
+    records = ["".join(map(str, row)) for row in rows]
+    assert read(repr(array(rows[0]))) == records[:1]
+    assert read(repr(array(rows))) == records
+    with pytest.raises(ValueError, match="not valid JSON"):
+        read(repr(array(rows[0] * 20)))  # which leaves out its middle
+
+
+def test_the_box_and_row_numbers_of_stata_are_no_data(read):
+    listing = """
+     +-------------------+
+     | id   time   state |
+     |-------------------|
+  1. |  1      2     dry |
+  2. |  1      1     wet |
+     |-------------------|
+  3. |  2      1     wet |
+  4. |  2      2     wet |
+     +-------------------+
+"""
+    assert read(listing) == ["wet/dry", "wet/wet"]

@@ -145,6 +145,8 @@ WITHOUT_A_YEAR = [
     ("month,day", clocked("%b,%d", DAY, datetime.datetime(2023, 12, 18))),
     ("month,day,hour", clocked("%m,%d,%H", 6 * HOUR, datetime.datetime(2021, 2, 26))),
     ("day,hour", lambda i: f"{i // 12},{i % 12 * 2}"),
+    ("week,day", lambda i: f"{1 + i // 7},{1 + i % 7}"),
+    ("week,day", lambda i: f"{1 + i // 7},{1 + i}"),
     ("day,time", lambda i: f"{i // 12},{i % 12 * 2}:00"),
     ("hour,minute", clocked("%H,%M", 10 * MINUTE, strip=True)),
     ("week", lambda i: f"wk{clocked('%G%V', 7 * DAY)(i)}"),
@@ -168,6 +170,8 @@ def test_gaps_are_counted_across_the_end_of_a_month_day_or_hour(read, header, wr
         ("date,hour", lambda i: f"2024-01-0{1 + i // 24},{i}"),
         ("day,hour", lambda i: f"{1 + i // 24},{i}"),
         ("month,day", lambda i: f"{1 + i // 30},{1 + i % 30}"),
+        ("week,day", lambda i: f"{1 + i // 5},{1 + i % 5}"),
+        ("week,day", lambda i: f"{1 + i // 3},{1 + i % 3 * 2}"),
         ("doy", clocked("%j", DAY, strip=True)),
     ],
 )
