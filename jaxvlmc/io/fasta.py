@@ -18,7 +18,9 @@ _SUFFIXES = re.compile(r"\.(fast[aq]|f[aq]|fas|f[nas]a|ffn)")
 _OTHER_FORMATS = re.compile(
     r"^(?:(?P<GenBank>LOCUS +\S+ +\d+ (bp|aa))|(?P<Clustal>(CLUSTAL|MUSCLE)\b.*(alignment|\n\n))"
     r"|(?P<EMBL>ID   \S+.*\n[A-Z]{2}\b)|(?P<Stockholm># STOCKHOLM)|(?P<NEXUS>#NEXUS)"
-    r"|(?P<PHYLIP> *\d+ +\d+ *\n\S+ +[A-Z-]{10})|(?P<SAM>@(HD|SQ)\t))",
+    r"|(?P<PHYLIP> *\d+ +\d+ *\n\S+ +[A-Z-]{10})|(?P<SAM>@(HD|SQ)\t)|(?P<RTF>\{\\rtf)"
+    r"|(?P<HTML>\A\s*<(?i:!doctype html|html|table)\b)|(?P<XML><\?xml )|(?P<ARFF>(?i:@relation) )"
+    r'|(?P<Praat>File type = "ooTextFile))',
     re.MULTILINE,
 )
 _LETTERS = r"[ \t]*([ACGTUNacgtun-]{4,}|[A-Z*-]{20,}) *$"
@@ -32,7 +34,7 @@ def detect(content: str, suffix: str) -> str | None:
     """The format, if the file's name or first lines say that it is FASTA or FASTQ."""
     head = content[:50_000]
     if other := _OTHER_FORMATS.search(head, 0, 2000):
-        raise ValueError(f"The {other.lastgroup} format is not read. Export the file as FASTA.")
+        raise ValueError(f"The {other.lastgroup} format is not read. Export FASTA or CSV.")
     if _SUFFIXES.fullmatch(suffix) and (first := re.search(r"^ *([>@])", head, re.MULTILINE)):
         return "fastq" if first[1] == "@" else "fasta"
     return next((kind for kind, start in _STARTS.items() if re.search(start, head, re.M)), None)

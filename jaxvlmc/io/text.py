@@ -16,6 +16,7 @@ _NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
 _RUN = re.compile(r" (0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
+_OPENS = re.compile(r"[^\[(]*[\[(][^])]+")
 _NO_BASE = re.compile("[EFIJOPQZefijopqz]")
 
 
@@ -93,6 +94,10 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         return NONE
     if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
         raise unclear_split(strings[0])
+    piece = split in _MARKS and _OPENS.fullmatch(strings[0].partition(split)[0])
+    if piece and piece[0].strip() not in options.declared:
+        cure = "Write only the list, like [0, 1], or give --split the separator, or none."
+        raise ValueError(f"{piece[0][:40]!r} could open a list. {cure}")
     return split
 
 

@@ -74,3 +74,31 @@ def test_the_layout_says_what_was_done(load):
 def test_an_empty_frame_is_refused():
     with pytest.raises(ValueError, match="no symbols"):
         jv.io.read_sequences(pd.DataFrame({"id": [], "state": []}))
+
+
+@pytest.mark.parametrize("line", ["x = [{}]", "x <- c({})", "({})", "[array([{0}]), array([{0}])]"])
+def test_code_round_a_list_does_not_become_part_of_its_labels(read, line):
+    with pytest.raises(ValueError, match="could open a list"):
+        read(line.format("0, 1, 1, 0, 1"))
+
+
+def test_labels_may_hold_whole_brackets(read):
+    assert read("(0,5] (5,9] (0,5] (0,5]\n", split="space") == ["(0,5]/(5,9]/(0,5]/(0,5]"]
+    assert read("go(1);stop;go(1);go(2)\n") == ["go(1)/stop/go(1)/go(2)"]
+    assert read("(0, 1)\n(1, 1)\n(0, 1)\n", split="none") == ["(0, 1)/(1, 1)/(0, 1)"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("HTML", "<!DOCTYPE html>\n<p>Not found</p>\n<p>Not found</p>\n"),
+        ("HTML", "<table>\n<tr><td>dry</td></tr>\n<tr><td>wet</td></tr>\n</table>\n"),
+        ("XML", '<?xml version="1.0"?>\n<log>\n<event/>\n<event/>\n</log>\n'),
+        ("RTF", "{\\rtf1\\ansi\n\\f0\\fs24 ACGTACGTAGCTAGCTAGCT}\n"),
+        ("ARFF", "% rain\n@RELATION rain\n@ATTRIBUTE state {dry,wet}\n@DATA\ndry\n?\nwet\n"),
+        ("Praat", 'File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\n'),
+    ],
+)
+def test_markup_is_refused_by_name(read, name, text):
+    with pytest.raises(ValueError, match=f"The {name} format is not read"):
+        read(text, "a.csv")
