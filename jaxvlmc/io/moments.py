@@ -57,8 +57,10 @@ def one_clock(parts: Parts) -> np.ndarray | None:
         leap = parts["month"][(parts["month"] % 12 == 2) & (parts["day"] == 29)]
         year = 2000 - int(leap[0]) // 12 if leap.size else 2001
         parts["day"] = _days(year, parts.pop("month"), parts["day"])
-    elif "week" in parts and "day" in parts and np.ptp(parts["day"]) >= 6:  # whole weeks
-        parts["day"] = parts["day"] + 7 * parts.pop("week") * (np.ptp(parts["day"]) == 6)
+    elif "week" in parts and "day" in parts and (span := np.ptp(parts["day"])) >= 6:
+        week = parts.pop("week")
+        if span == 6:  # days of the week; any others already count on
+            parts["day"] = parts["day"] + 7 * week
     clock = _pop_span(parts, 2**62)
     return None if parts else np.asarray(clock)
 

@@ -179,7 +179,8 @@ def _order(
             break
         tied = tied & ~moved
     if twice.any() and skipped.any() and not gaps:  # events share times; a series repeats an hour
-        if not (np.convolve(twice, [1, 0, 1])[1:-1] * skipped[1:]).any():
+        beside_a_repeat = np.convolve(twice, [1, 0, 1])[1:-1] > 0
+        if not skipped[1:][beside_a_repeat].any():
             raise ValueError("A time repeats amid even steps. Give --gaps or --no-gaps.")
         skipped[:] = 0
     return order, skipped
