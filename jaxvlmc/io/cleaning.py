@@ -40,7 +40,8 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
         _refuse_doubtful_blank(seen, "NA" in missing - asked, options)
     names = {label: canonical(label) if typed else label for label in seen}
     if not options.numeric:
-        names |= {} if records.spelt else _whole_numbers(seen - records.exact)
+        words = options.split == " " and sum(map(str.isalpha, seen)) > 2  # prose has numbers too
+        names |= {} if records.spelt or words else _whole_numbers(seen - records.exact)
         names = _unify_case(names, options, loose=typed and not records.spelt)
     names |= {label: label for label in declared}
     records = records.replace(labels=labels.map(names.get))

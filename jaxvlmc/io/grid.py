@@ -69,11 +69,21 @@ def header_rows(
             known *= known > 1 and not _OTHER_MARK.search(" ".join(row))
             even &= not any(_OTHER_MARK.search(" ".join(cells)) for cells in below[:3])
             unlike = unlike and even and (not tabular or any(map(role_of, words)))
+        expected = mark != " " and (end <= first.stop or tabular or options.format == "table")
+        if 0 < known < len(row) and not (expected or unlike):  # prose has such words too
+            known *= _fit_under(row, below, mark)
         recurs = not plain and (any(counts[word] > 1 for word in words) or row in below[:1])
         told = options.header and not (index and (past_data or recurs or not below)) and mark != " "
         if asked or told or known + unlike > (past_data or recurs):
             yield (asked, mark != " " and bool(known or unlike), known, unlike), end, mark, names
         past_data |= end > first.start and (recurs or not words or any(map(NUMERAL.match, row)))
+
+
+def _fit_under(row: tuple[str, ...], below: list[tuple[str, ...]], mark: str) -> bool:
+    """Whether the rows below, but for a footer, are all divided, and the widest fills the names."""
+    rows = below[:-3] or below[:1] or [()]
+    widths, unnamed = set(map(len, rows)), any(any(cells[len(row) :]) for cells in rows)
+    return not unnamed and min(widths) > 1 and (min if mark == " " else max)(widths) >= len(row)
 
 
 def _has_row_names(names: list[str], below: list[list[str]], mark: str, quoted: bool) -> bool:

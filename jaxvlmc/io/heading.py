@@ -15,8 +15,8 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     required = options.format == "table"
     head = content[: 10**5 if content.count("\n", 0, 10**5) > 3 else 5 * 10**6]  # a wide header
     marks = "\t;,| " if options.format != "text" and ("\n" in head or head == content) else ""
-    marks = [mark for mark in marks if mark in head and (required or mark != options.split)]
-    grids = {mark: first_rows(head, mark) for mark in marks}
+    marks = [mark for mark in marks if required or mark == " " or mark != options.split]
+    grids = {mark: first_rows(head, mark) for mark in marks if mark in head}
     first, line, below = below_titles(content, options)
     headers = (h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular))
     if options.header is not False and (best := max(headers, key=lambda h: h[0], default=None)):

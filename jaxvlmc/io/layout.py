@@ -144,7 +144,7 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         vague |= roles[named[0]] == "sequence" and first[named[0]] in ("0", "1")  # a counter
         if not vague or all(has_fractions(table, j) for j in unknown):
             return tuple(named)
-    lines = "" if table.headed else " If the lines are lists or numbers, give --split or --decimal."
+    lines = " If the lines are text or numbers, give --split or --decimal." * (not table.headed)
     raise ValueError(
         f"The table has the columns {table.listed()}. Name the one that holds the symbols with "
         f"--column NAME, or give --column FIRST:LAST or A,B,C if each row is a record.{lines}"

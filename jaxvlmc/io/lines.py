@@ -57,7 +57,7 @@ def is_header(
     named &= role_of(line) not in ("event", "label")  # a page may be called "page"
     if not named and (recurs or _is_data(line, below, options, tabular)):
         return False
-    split = " If its words are symbols, give --split space." * (" " in line)
+    split = " If its words are symbols, give --split space." * (" " in line and not options.split)
     cure = f"Give --header or --no-header, or name the header with --column.{split}"
     raise ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")
 
@@ -65,7 +65,7 @@ def is_header(
 def _is_title(line: str, below: list[str], match: re.Match[str], options: Options) -> bool:
     """A comment, or a phrase whose words never recur, above a name or the only empty line."""
     if re.match("# |sep=", line):
-        return "#" not in options.declared and (options.header, options.split) != (False, "space")
+        return "#" not in options.declared and (options.header, options.split) != (False, " ")
     data = below[1:] if below and (options.header or role_of(below[0]) == "symbol") else below
     words, later = set(_WORD.findall(line)), _WORD.findall(" ".join([*data, *options.declared]))
     if len(words) + (": " in line) < 2 or _LIST.search(line) or not words.isdisjoint(later):

@@ -19,6 +19,7 @@ BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN",
 BLANKS |= {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "\\N"}  # Excel, SQL
 LIMITS = {"characters": 10**9, "bins": 10**9, "skipped steps": 10**8}
 LIMITS |= dict.fromkeys(["lines", "cells", "separated symbols"], 5 * 10**7)  # each is an object
+_MARKS: dict[str | None, str] = {"space": " ", "tab": "\t", "\\t": "\t"}
 _CHOICES = {"format": "fasta fastq text table", "case": "keep upper lower", "decimal": ". ,"}
 
 
@@ -60,6 +61,7 @@ class Options:
         for name in ("column", "id", "time", "weight"):
             if not isinstance(value := getattr(self, name), str | None):
                 setattr(self, name, ",".join(map(str, np.atleast_1d(value).tolist())))
+        self.split = _MARKS.get(self.split, self.split)
         if self.record_separator:
             self.record_separator = self.record_separator.replace("\\n", "\n")
         if self.record_separator not in (None, NONE) and self.named_columns:

@@ -12,7 +12,7 @@ from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check
 
 WIDTH = 10_000  # how many characters of each string are examined
 _MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
-_NAMED = {"space": " ", "tab": "\t", "\\t": "\t"}
+_QUOTED = re.compile(r'(?<![^\s,;|])"([^"\n]*)"(?![^\s,;|])')
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
 _RUN = re.compile(r" (0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
@@ -49,7 +49,9 @@ def _lines(content: str, options: Options) -> list[str]:
     if "#" in content and "#" not in options.declared and options.split is None:
         lines = [line for line in lines if not line.startswith("# ")] or lines
     if '"' in content and '"' not in options.declared:
-        lines = [re.sub(r'(?<![^\s,;|])"([^"]*)"(?![^\s,;|])', r"\1", line) for line in lines]
+        bare = _QUOTED.sub("", content).split() if options.split in (CHARS, " ") else []
+        if options.blanks.issuperset(bare):  # a program quotes every label, and prose only some
+            lines = [_QUOTED.sub(r"\1", line) for line in lines]
     return lines
 
 
@@ -75,7 +77,7 @@ def _wrapped(lines: list[str]) -> bool:
 def choose_split(distinct: Iterable[str], options: Options, records: bool | None) -> str:
     """CHARS, PAIRS, LISTS, a separator, or NONE. `records` says if each string should be one."""
     if options.split is not None:
-        return _NAMED.get(options.split, options.split)
+        return options.split
     strings = [s[:WIDTH].replace("<NA>", "NA") for s in distinct if s not in options.blanks]
     if options.declared.issuperset(strings) or all(len(string) == 1 for string in strings):
         return NONE

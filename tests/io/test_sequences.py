@@ -389,3 +389,36 @@ def test_real_files(real_data):
     texts = jv.io.read_sequences(real_data / "folha_by_text.txt")
     assert str(texts) == "records: 40; symbols: 97,750; gaps: 0; alphabet: 0, 1, 2, 3, 4"
     assert jv.io.read_sequences(real_data / "sars_cov_2.fasta").lengths.tolist() == [29_872]
+
+
+STORY = """\
+"Come in," she said, and he came in by the north door.
+It was the 3rd day, and 2.5 miles of the road were under water.
+He gave his name and the date of his visit.
+The clerk, in no good state, wrote "late" in the book.
+Night, time, and weather had all been against him.
+"No"
+In that case he would stay, on page 4, for one more day or two.
+"""
+
+
+@pytest.mark.parametrize("first", range(7))
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_prose_keeps_its_quotes_and_numbers_and_has_no_header(load, first, repeats):
+    lines = STORY.splitlines()
+    lines = [lines[0], *lines[first:], *lines[:first], *lines[:3] * repeats]
+    for split, divide in ("chars", list), ("space", str.split):
+        data = load("\n".join(lines), split=split, case="keep")
+        assert list(map(data.alphabet.decode, data.records)) == list(map(divide, lines))
+
+
+def test_quotes_round_every_label_are_dropped(read):
+    assert read('"a" NA "b"\n"b" "a"\n', split="space") == ["a.b", "ba"]
+    assert read('"0110"\n"101"\n', split="chars") == ["0110", "101"]
+
+
+@pytest.mark.parametrize("title", ["", "Songs of 2024\nby the lake, at dawn\n"])
+@pytest.mark.parametrize("mark", ",\t ")
+def test_a_table_in_a_text_file_may_have_its_cells_split(read, title, mark):
+    text = title + "bird,song\nann,abab\nbob,bba\n".replace(",", mark) + "Source: our tapes\n"
+    assert read(text, split="chars") == ["abab", "bba"]
