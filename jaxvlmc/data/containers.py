@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxvlmc.data.alphabet import Alphabet, Coded, label_of
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import LIST_START, NUMBER, are_lists, are_spelt
+from jaxvlmc.data.spelling import COMPARISON, LIST_START, NUMBER, are_lists, are_spelt
 
 _FEW_WORDS = 12
 _FILE_NAME = re.compile(
@@ -150,7 +150,9 @@ def _from_strings(strings: list[str], alphabet: Alphabet | None) -> Records:
 
 
 def _are_paths(strings: list[str], alphabet: Alphabet | None) -> bool:
-    return not any(">" in label for label in alphabet or ()) and any(" > " in s for s in strings)
+    if any(">" in label for label in alphabet or ()) or not any(" > " in s for s in strings):
+        return False
+    return any(s.count(" > ") > 1 for s in strings) or not any(map(COMPARISON.search, strings))
 
 
 def _separator(strings: list[str], alphabet: Alphabet | None) -> str | None:

@@ -16,6 +16,10 @@ NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,8})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0
 LIST_START = re.compile(r"""(\[|\{|c\()(["']|np\.|([^][{}(), ]+[, ]+){2})""")
 """How a list in brackets begins, as Python, JSON, SQL or R writes it."""
 
+COMPARISON = re.compile(r"(?<![\w<=])(<=?|==?|≤) ")
+"""Beside a label such as "age <= 65", the > of "age > 65" is no arrow."""
+
+_CLASS = re.compile(r".[-:].|\S+ - \S+|(\S+ )?([<>=]=?|[≤≥]) \S+")  # 1-2, 18 - 29 or x < 5
 _BASES = frozenset("ACGTUNacgtun-")
 _IUPAC = frozenset("ACGTRYSWKMBDHVN-")
 _ONE_RUN = re.compile(r"(?![a-z]*([A-Z][a-z]{2,})+[0-9]*$)[-.*?]*[^\W_]{30}[^\s_/]*")
@@ -80,9 +84,11 @@ def are_lists(strings: Collection[str], separator: str) -> bool:
     short, shorts = re.compile("." if separator in "-:" else f".|{NUMBER.pattern}"), set()
     for string in (string for string in strings if separator in string):
         parts = list(filter(None, map(str.strip, pieces(string[:10_000], separator))))
+        if _CLASS.fullmatch(string):
+            continue
         if _recur(parts) and not dated.fullmatch(separator.join(parts)):
             return True
-        if len(parts) > 1 and parts[1:-1] != ["-"]:  # 18 - 29 is a range
+        if len(parts) > 1:
             shorts.add(all(map(short.fullmatch, parts)))
     return shorts == {True}
 

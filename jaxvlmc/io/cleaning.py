@@ -12,8 +12,8 @@ from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta
 from jaxvlmc.io.options import BLANKS, Options, check_limit
 
-# A number with the decimal mark M, and either an exponent or its thousands grouped.
-_GROUPED = r"[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3})+(M[0-9]*)?"
+# A number with the decimal mark M, and either an exponent or up to 15 digits in groups.
+_GROUPED = r"[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3}){1,4}(M[0-9]*)?"
 _FORM = rf"[-+\u2212]?(([0-9]+(M[0-9]*)?|M[0-9]+)([eE][-+]?[0-9]+)?|{_GROUPED})"
 _FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, other in (".,", ",.")}
 NUMBER = re.compile("|".join(_FORMS.values()))
@@ -56,15 +56,18 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
 
 
 def _refuse_doubtful_blank(labels: set[str], with_na: bool, options: Options) -> None:
-    """NA among codes like EU may be a label, and a mark among numbers may be none."""
+    """NA among codes like EU may be a label, and a mark among numbers or words may be none."""
     cure, others = "Add it to --alphabet or --missing.", labels - {".", "?", "-", "None"}
     negative = [label for label in others if label[0] == "-"]
     if len(negative) == 1 and not options.numeric and re.fullmatch(r"-9{2,}(\.0+)?", negative[0]):
         others.remove(negative[0])
     if with_na and labels and all(re.fullmatch("[A-Z]{2}", label) for label in labels):
         raise ValueError(f"NA could be a code like {min(labels)}. {cure}")
-    if others and others < labels and all(map(NUMBER.fullmatch, others)):
-        raise ValueError(f"{min(labels - others)!r} among numbers could be a missing value. {cure}")
+    if (marks := labels - others) and others and all(map(NUMBER.fullmatch, others)):
+        raise ValueError(f"{min(marks)!r} among numbers could be a missing value. {cure}")
+    words = (marks := marks - {"None"}) and options.split != " "  # prose has its punctuation
+    if words and all(s[0].isalnum() for s in others) and any(len(s) > 1 for s in others):
+        raise ValueError(f"{min(marks)!r} among words could be a missing value. {cure}")
 
 
 def same_numbers(texts: Iterable[str], codes: Iterable[object]) -> set[str]:

@@ -20,13 +20,13 @@ _OTHER_FORMATS = re.compile(
     r"|(?P<EMBL>ID   \S+.*\n[A-Z]{2}\b)|(?P<Stockholm># STOCKHOLM)|(?P<NEXUS>#NEXUS)"
     r"|(?P<PHYLIP> *\d+ +\d+ *\n\S+ +[A-Z-]{10})|(?P<SAM>@(HD|SQ)\t)|(?P<RTF>\{\\rtf)"
     r"|(?P<HTML>\A\s*<(?i:!doctype html|html|table)\b)|(?P<XML><\?xml )|(?P<ARFF>(?i:@relation) )"
-    r'|(?P<Praat>File type = "ooTextFile))',
+    r'|(?P<Praat>File type = "ooTextFile)|(?P<SPMF>((\d+ )+-1 ){2,}-2 *$))',
     re.MULTILINE,
 )
 _LETTERS = r"[ \t]*([ACGTUNacgtun-]{4,}|[A-Z*-]{20,}) *$"
 _STARTS = {  # an entry at the very top, or one of unmistakable letters below a title
-    "fastq": rf"\A\s*@.*\n.*\n\+|^@.*\n{_LETTERS}\n\+",
-    "fasta": rf"\A(\s*^[#;].*)*\s*^ *>(?![0-9]{{40}}).*\n\s*[^>\n]+$|^>.*\n+(;.*\n)*{_LETTERS}",
+    "fastq": rf"\A\s*@.*\n.*\n\+|^@.*\n({_LETTERS}\n)+\+",
+    "fasta": rf"\A(\s*^[#;].*)*\s*^ *>(?![0-9]{{40}}).*\n\s*[^<>\n]+$|^>.*\n+(;.*\n)*{_LETTERS}",
 }
 
 
@@ -56,7 +56,8 @@ def read(content: str, kind: str, options: Options) -> Records:
                 sequences.append(entry.sequence)
                 qualities += entry.qualities_as_bytes() + b"!" if kind == "fastq" else b""
     except dnaio.FileFormatError as error:
-        raise ValueError(f"{str(error).rstrip('.')}. Repair it{other}") from None
+        cure = "Repair it" + " so that each read has four lines" * (kind == "fastq")
+        raise ValueError(f"{str(error).rstrip('.')}. {cure}{other}") from None
     records = Records.many(sequences)
     if any(map(str.isspace, records.labels.values.values())):
         records = Records.many(["".join(sequence.split()) for sequence in sequences])

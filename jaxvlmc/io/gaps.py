@@ -5,6 +5,8 @@ import numpy as np
 from jaxvlmc.io.stamps import DAY, SECOND
 
 EPOCH = 10**8  # a larger time counts seconds, or less, since 1970
+_STEADY = 20  # events at random all but never keep to so many single steps
+_CURE = "Give --gaps or --no-gaps."
 _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time": (-EPOCH, EPOCH)}
 
 
@@ -21,7 +23,7 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     key = np.rint(key * 1e6 if (key % 1).any() else key).astype(int) if key.dtype == float else key
     timed = unit == "clock" or (unit == "moment" and np.ptp(key % DAY))
     if unit == "moment" and not timed:
-        key, regular = _on_calendar(key // DAY, within)
+        key, regular = _on_calendar(key // DAY, within, asked)
 
     def counts(size: int) -> bool:  # logs of events are kept to the minute or second
         return bool(regular) and not (timed and (size < 10 * SECOND or size == 60 * SECOND))
@@ -39,7 +41,7 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     return steps // step - 1 if asked or series else 0
 
 
-def _on_calendar(days: np.ndarray, within: np.ndarray) -> tuple[np.ndarray, bool]:
+def _on_calendar(days: np.ndarray, within: np.ndarray, asked: bool) -> tuple[np.ndarray, bool]:
     """Days since 1970 as months, days or trading days, and whether one that is absent is a gap."""
     dates = days.astype("M8[D]")
     months, next_months = dates.astype("M8[M]"), (days + 1).astype("M8[D]").astype("M8[M]")
@@ -48,11 +50,38 @@ def _on_calendar(days: np.ndarray, within: np.ndarray) -> tuple[np.ndarray, bool
     weekends = (np.diff(days) == 3) & (days[:-1] % 7 == 1) & within  # Friday to Monday
     if np.is_busday(dates).all() and weekends.any():
         return np.busday_count(dates.min(), dates), False
+    week = np.bincount((days + 3) % 7, minlength=7) > 0  # from Monday
+    if not asked and week.sum() in (5, 6):
+        worked = np.busday_count(dates.min(), dates, week)
+        if _runs(np.diff(worked) == 1, _STEADY).any():
+            raise ValueError(f"One day of the week or two never occur. {_CURE}")
     return days, True
+
+
+def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool:
+    """Whether repeated times mark events, given which steps are none, single, and longer.
+
+    Events share times, but a series may repeat an hour too.
+    """
+    crowded = _runs(twice, 2).any() or skips[np.convolve(twice, [1, 0, 1])[1:-1] > 0].any()
+    if twice.any() and (not crowded or _runs(single, _STEADY).any()):
+        raise ValueError(f"A time repeats amid even steps. {_CURE}")
+    return bool(twice.any())
+
+
+def refuse_visits(key: np.ndarray, within: np.ndarray) -> None:
+    """Beside dates that skip steps, a column may number each record's visits, and skip none."""
+    if ((np.diff(key) == 1) == within).all() and not within.all():
+        raise ValueError(f"One column skips steps, and another counts every row. {_CURE}")
+
+
+def _runs(flags: np.ndarray, length: int) -> np.ndarray:
+    """Where a run of so many true flags ends."""
+    return np.convolve(flags, np.ones(length, np.int8))[: len(flags)] == length
 
 
 def _beat(steps: np.ndarray) -> int:
     """A step that comes five times running, if all but single rows keep to it. Otherwise 0."""
-    even = np.convolve(np.diff(steps, prepend=0) == 0, [1] * 4)[: len(steps)] == 4
+    even = _runs(np.diff(steps, prepend=0) == 0, 4)
     beat = int(steps[even].min()) if even.any() else 1
     return beat if 0 < np.convolve(steps % beat > 0, [1] * 3).max() < 3 else 0

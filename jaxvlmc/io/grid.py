@@ -119,9 +119,9 @@ def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     index = {cells[0] for cells in below}
     if not row[0] and len(index) < len(below):
         return False
-    if row[:2] == ("", "0") and len(below) > 1 and min(map(len, index)) > 2:
-        return True
     names, labels = list(filter(None, row)), {cell for cells in below for cell in cells[1:]}
+    if not row[0] and len(below) > 1 and index.isdisjoint(labels) and min(map(len, index)) > 1:
+        return True
     return len(below) > 2 and len(labels - BLANKS) < len(names) - 1 and _count_up(names)
 
 
@@ -159,6 +159,8 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     if options.numeric:
         return len(widths) == 1 and (options.decimal != mark or widths != {2})
     columns = [set(column) - BLANKS for column in zip(*rows, strict=False)]
+    if mark == " " and len(widths) == 1 and sum(len(column) > 1 for column in columns) < 2:
+        return False  # Stage 1, Stage 2
     kinds = [{bool(NUMERAL.match(cell)) for cell in column} for column in columns]
     if ({True} in kinds and {False} in kinds) or _AUDACITY.match(lines[0]):
         return True

@@ -132,10 +132,12 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
     wide = table.headed and (has_id or not timed)
     steps = _steps(table, unknown, has_id and not timed) if wide else ()
-    repeats = (_repeats(table, j) for j, role in roles.items() if role == "id")
-    if steps and all(roles[j] == "label" for j in named) and not (named and any(repeats)):
-        together = max(steps) - min(steps) < len(steps)
-        if together or role_of(table.names[steps[0]].rstrip("0123456789")) in LABELS:
+    if steps and all(roles[j] == "label" for j in named):
+        few = 2 * len(steps) <= len(named + unknown)  # a long table has numbered columns too
+        together = max(steps) - min(steps) < len(steps) and not (few and len(steps) == 2)
+        states = role_of(table.names[steps[0]].rstrip("0123456789")) in LABELS
+        repeats = (_repeats(table, j) for j, role in roles.items() if role == "id")
+        if (together or states) and not ((named or few) and any(repeats)):
             return steps
     if len(named) == 1 and not steps and not options.numeric:
         vague = roles[named[0]] == "label" or len(table.distinct(named[0])[0]) == 1

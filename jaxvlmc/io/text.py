@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import LIST_START, are_lists, are_spelt, pieces
+from jaxvlmc.data.spelling import COMPARISON, LIST_START, are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
 from jaxvlmc.io.lists import from_lists
 from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check_limit
@@ -15,6 +15,7 @@ _MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
 _QUOTED = re.compile(r'(?<![^\s,;|])"([^"\n]*)"(?![^\s,;|])')
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
+_JOINT = re.compile(r"\)[- ]+\(|[0-9]-")  # between two pairs: one alone may be a label
 _RUN = re.compile(r" (0[01]{6,}+|[01]{12,}+|[0-9]{20,}+|[ACGTUN]{12,}+)(?!\S)")
 _OPENS = re.compile(r"[^\[(]*[\[(][^])]+")
 _NO_BASE = re.compile("[EFIJOPQZefijopqz]")
@@ -81,7 +82,8 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
     strings = [s[:WIDTH].replace("<NA>", "NA") for s in distinct if s not in options.blanks]
     if options.declared.issuperset(strings) or all(len(string) == 1 for string in strings):
         return NONE
-    if all(map(_PAIRS.fullmatch, strings)) and any("-" in s or s[0] == "(" for s in strings):
+    joined = (_JOINT.search(s) or (records and s[0] == "(") for s in strings)
+    if all(map(_PAIRS.fullmatch, strings)) and any(joined):
         return PAIRS
     if options.declared.isdisjoint("[{(") and any(map(LIST_START.match, strings)):
         return LISTS
@@ -92,7 +94,7 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
     if not options.declared and _NO_BASE.search(text) and records is not False:
         _refuse_words_among_runs(text)
     digits = not any(mark in text for mark in "-+.") if records else all(map(str.isdigit, strings))
-    if not digits and all(map(NUMBER.fullmatch, strings)):
+    if not digits and " " not in text and all(map(NUMBER.fullmatch, strings)):
         return NONE
     if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
         raise unclear_split(strings[0])
@@ -130,11 +132,12 @@ def _divide(strings: list[str], text: str, options: Options, records: bool | Non
         signs = mark == "-" and not any(map(str.isalnum, "".join(tokens)))  # as in +--+
         if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
-        spaced = mark in _MARKS[:4] and f" {mark} " in text
+        compares = mark == ">" and COMPARISON.search(text)
+        spaced = mark in _MARKS[:4] and f" {mark} " in text and not compares
         marks = (s.strip(mark).count(mark) for s in lists)
         likely = mark not in "-:" and any(marks) if records else mark in "\t;,|" and max(marks) > 2
         if declared or spaced or likely or are_lists(lists, mark):
-            return None if not declared and _is_prose(lists, tokens, mark) else mark
+            return None if not declared and (compares or _is_prose(lists, tokens, mark)) else mark
         places = {pair for s in lists for pair in enumerate(filter(None, pieces(s, mark)))}
         doubt |= len(places) > len(tokens) or mark in "\t;,|" or any(i > 3 for i, _ in places)
     if declared and options.alphabet and not options.alphabet.separator:

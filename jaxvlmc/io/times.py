@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from jaxvlmc.io.gaps import EPOCH, skipped_steps
+from jaxvlmc.io.gaps import EPOCH, are_events, refuse_visits, skipped_steps
 from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
@@ -168,7 +168,7 @@ def _order(
             "records with --id, or all the columns of the time with --time A,B."
         )
     tied = within = within & ~twice
-    if gaps is False or (not gaps and (twice[1:] & twice[:-1]).any()) or not within.any():
+    if gaps is False or not within.any():
         return order, skipped
     for (unit, key), moved in zip(parts.items(), moves, strict=True):
         if moved[tied].all():  # the first part that leaves no ties counts the steps
@@ -178,9 +178,9 @@ def _order(
             skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
             break
         tied = tied & ~moved
-    if twice.any() and skipped.any() and not gaps:  # events share times; a series repeats an hour
-        beside_a_repeat = np.convolve(twice, [1, 0, 1])[1:-1] > 0
-        if not skipped[1:][beside_a_repeat].any():
-            raise ValueError("A time repeats amid even steps. Give --gaps or --no-gaps.")
-        skipped[:] = 0
+    if gaps is None and (skips := skipped[1:] > 0).any():
+        if are_events(twice, within & ~skips, skips):
+            return order, 0 * skipped
+        for key in parts.values():
+            refuse_visits(key[order], within)
     return order, skipped

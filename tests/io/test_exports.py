@@ -74,6 +74,7 @@ def test_prose_in_a_cell_is_no_header(read):
         ("0.100000\t0.900000\ta\n0.200000\t0.900000\tb\n1.000000\t1.500000\ta\n", ["aba"]),
         ("0,1,2,3,\n1,2,2,1,\n2,2,1,1,\n1,1,1,2,\n", ["1221", "2211", "1112"]),
         ("url\nhttp://a.org/b-b-c\nhttp://a.org/\n", ["http://a.org/b-b-c/http://a.org/"]),
+        ('"","0","6","12"\n"16",0,1,1\n"12",1,0,1\n', ["011", "101"]),
         ("Reads\n>a\n;checked\nACGT\n", ["ACGT"]),
         ("id,state1,days1,state2,days2\np,a,3,b,4\nq,b,1,b,2\n", ["ab", "bb"]),
         ("Month,x\n1960 Jan,a\n1960 Feb,b\n1960 Apr,c\n", ["ab.c"]),
@@ -95,6 +96,12 @@ def test_a_series_may_begin_with_many_missing_values(read):
         ("id,Jan,Feb,Mär,Apr\np,a,b,c,d\n", "Jan:Apr", ["abcd"]),
         ("id,t1,r1,t2,r2\np,3,a,7,b\n", "r1,r2", ["ab"]),
         ("id,time1,time2,status\n1,0,6,a\n1,6,9,b\n2,0,4,a\n", "status", ["ab", "a"]),
+        (
+            "id,job,x,y,y92,y93,y94\n1,a,5,2,1,0,0\n1,b,6,1,0,1,0\n2,a,4,3,1,0,0\n",
+            "job",
+            ["ab", "a"],
+        ),
+        ("id,t1,t2,drug,relapse\n1,3,9,a,0\n2,4,7,b,1\n", "t1:t2", ["39", "47"]),
     ],
 )
 def test_numbered_columns_are_not_always_a_record(read, text, column, expected):

@@ -48,6 +48,8 @@ REFUSED = [
     ("id,state\n,a\np,b\np,a\n", {}, "has no 'id'"),
     ("t,x,state\n1,5,a\n1,7,b\n2,5,b\n2,7,a\n", {}, "'x' could divide the rows"),
     ("t,x,x\n1,a,b\n2,b,a\n", {"column": "x"}, "2 columns are named 'x'"),
+    ("x > 5,x <= 5,x > 5,x > 5,x > 5\n", {}, "--split"),
+    ("@a\nACGT\nGTTA\n+\nIIII\nIIII\n", {}, "each read has four lines"),
     ("a-b-c\nbb-a\nc-bb\n", {"header": False}, "--split"),
     ("a,b,a,b\na,a b b,b,a\n", {"format": "text"}, "--split"),
     ("(a,2)-(b,1)\n(a,2)-b\n", {"split": "pairs"}, "not written like"),
@@ -97,6 +99,7 @@ def test_labels_may_hold_whole_brackets(read):
         ("RTF", "{\\rtf1\\ansi\n\\f0\\fs24 ACGTACGTAGCTAGCTAGCT}\n"),
         ("ARFF", "% rain\n@RELATION rain\n@ATTRIBUTE state {dry,wet}\n@DATA\ndry\n?\nwet\n"),
         ("Praat", 'File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\n'),
+        ("SPMF", "1 -1 2 3 -1 -2\n2 -1 1 -1 -2\n"),
     ],
 )
 def test_markup_is_refused_by_name(read, name, text):

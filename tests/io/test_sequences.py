@@ -191,7 +191,52 @@ def test_a_mark_among_numbers_may_be_a_missing_value(read, mark):
         read(text, "a.csv")
     assert read(text, "a.csv", missing=[mark], missing_as="gap") == ["10/gap/20"]
     assert read(text, "a.csv", alphabet=["10", "20", mark]) == [f"10/{mark}/20"]
-    assert read(text.replace("20", "mild"), "a.csv") == [f"10/{mark}/mild"]
+
+
+@pytest.mark.parametrize("mark", [".", "?", "-", "-99"])
+def test_a_mark_among_words_may_be_a_missing_value(read, mark):
+    text = f"stage\nW\n{mark}\nN1\nW\n"
+    with pytest.raises(ValueError, match="among words could be a missing value"):
+        read(text)
+    assert read(text, missing=[mark], missing_as="gap") == ["W/gap/N1/W"]
+    assert read(text, alphabet=["W", "N1", mark]) == [f"W/{mark}/N1/W"]
+    assert read(f"we go {mark} we go\n", split="space") == [f"we/go/{mark}/we/go"]
+
+
+def test_none_among_words_and_a_mark_among_letters_are_labels(read):
+    assert read("state\nMild\nNone\nMild\n") == ["Mild/None/Mild"]
+    assert read("syllable\na\n-\nb\na\n") == ["a-ba"]
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ("1-2", "3-4"),
+        ("age > 65", "age <= 65"),
+        ("x > 0", "x = 0"),
+        ("> 5", "< 5"),
+        ("Stage 1", "Stage 2"),
+    ],
+)
+def test_the_name_of_a_class_is_one_label(read, classes):
+    labels = [classes[i] for i in (0, 1, 1, 0, 1)]
+    assert read("\n".join(["state", *labels]), "a.csv") == ["/".join(labels)]
+    assert read("\n".join(labels)) == read(",".join(labels), split=",") == ["/".join(labels)]
+    data = jv.io.Dataset.of(labels)
+    assert list(map(data.alphabet.decode, data.records)) == [labels]
+
+
+@pytest.mark.parametrize("mark", ", ")
+def test_a_list_of_three_digit_codes_is_no_number(read, mark):
+    codes = ["200", "404", "200", "301", "200", "200"]
+    assert read(f"{mark.join(codes)}\n{mark.join(codes[:2])}\n") == ["/".join(codes), "200/404"]
+
+
+def test_a_tuple_on_each_line_is_no_state_and_duration(read):
+    with pytest.raises(ValueError, match="--split none"):
+        read("(0, 1)\n(1, 2)\n(0, 1)\n")
+    assert read("(0,1)\n(1,2)-(0,1)\n") == ["0", "110"]
+    assert read('id,sequence\np,"(a,2)"\nq,"(b,1)"\n', "a.csv") == ["aa", "b"]
 
 
 def test_letter_case(read):

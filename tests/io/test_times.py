@@ -232,3 +232,40 @@ def test_a_repeated_hour_does_not_hide_the_gaps_of_a_series(read):
 def test_days_that_events_share_leave_no_gaps(read, days):
     text = table("date", lambda i: clocked("%Y-%m-%d", DAY)(days[i]), range(len(days)))
     assert read(text, "a.csv") == ["abcdea"[: len(days)]]
+
+
+@pytest.mark.parametrize("repeated", [[30, 30], [40, 40, 40]])
+def test_repeats_anywhere_in_a_steady_series_are_asked_about(read, repeated):
+    days = sorted([*range(27), *range(31, 60), *repeated])
+    text = table("date", clocked("%Y-%m-%d", DAY), days)
+    with pytest.raises(ValueError, match="repeats amid even steps"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", gaps=True)[0].count(".") == 60 - len(set(days))
+
+
+@pytest.mark.parametrize("rate", [0.3, 1, 3])
+def test_events_on_random_days_have_no_gaps(read, rate):
+    days = np.repeat(np.arange(3000), np.random.default_rng(0).poisson(rate, 3000)).tolist()
+    assert len(read(table("date", clocked("%Y-%m-%d", DAY), days), "a.csv")[0]) == len(days)
+
+
+@pytest.mark.parametrize("closed", [{6}, {5}, {4, 5}])
+def test_a_week_may_have_other_days_off(read, closed):
+    days = [i for i in range(43) if (EVE + i * DAY).weekday() not in closed]
+    text = table("date", clocked("%Y-%m-%d", DAY), days)
+    with pytest.raises(ValueError, match=r"day of the week.*--gaps or --no-gaps"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", gaps=False) == ["".join("abcde"[i % 5] for i in days)]
+    assert len(read(text, "a.csv", gaps=True)[0]) == days[-1] - days[0] + 1
+
+
+def test_numbered_visits_on_uneven_dates_may_have_no_gaps(read):
+    def visits(numbers):
+        rows = zip("pppqq", [1, 2, 5, 3, 6], numbers, "abcde", strict=True)
+        return "id,date,t,state\n" + "".join("{},2024-01-0{},{},{}\n".format(*r) for r in rows)
+
+    with pytest.raises(ValueError, match=r"counts every row.*--gaps or --no-gaps"):
+        read(visits("12312"), "a.csv")
+    assert read(visits("12312"), "a.csv", gaps=False) == ["abc", "de"]
+    for numbers in "12345", "12514":  # the table's rows, and each record's days
+        assert read(visits(numbers), "a.csv") == ["ab..c", "d..e"]
