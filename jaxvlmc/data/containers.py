@@ -5,6 +5,7 @@ import functools
 import itertools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from jaxvlmc.data.alphabet import Alphabet, Coded, label_of
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import COMPARISON, LIST_START, NUMBER, are_lists, are_spelt
+from jaxvlmc.data.spelling import COMPARISON, LIST_START, NUMBER, SENTENCE, are_lists, are_spelt
 
 _FEW_WORDS = 12
 _FILE_NAME = re.compile(
@@ -53,10 +54,15 @@ def gather(data: Any, alphabet: Alphabet | None) -> Records:
 
 def _from_text(text: str, alphabet: Alphabet | None) -> Records:
     text = text.removeprefix("\ufeff")
-    if ("\n" in text or "\r" in text) and not {"\n", "\r"} & set(alphabet or ()):
-        lines = [line for line in text.splitlines() if line]
-        return _from_items(lines, alphabet) if len(lines) > 1 else _from_strings(lines, alphabet)
-    return _from_strings([text], alphabet)
+    if not ("\n" in text or "\r" in text) or {"\n", "\r"} & set(alphabet or ()):
+        return _from_strings([text], alphabet)
+    lines = [line for line in text.splitlines() if line]
+    if len(lines) < 2 or (alphabet is None and SENTENCE.search(text, 0, 10**5)):
+        return _from_strings(lines, alphabet)
+    try:
+        return _from_items(lines, alphabet)
+    except ValueError as error:
+        raise ValueError(f"{error} For a string, data stands for its splitlines().") from None
 
 
 def _from_array(array: Any, alphabet: Alphabet | None) -> Records:
@@ -87,10 +93,20 @@ def _from_items(items: list[Any], alphabet: Alphabet | None) -> Records:
     if not all(isinstance(value, str | bytes) for value in values):
         return whole
     strings = [label_of(value) or "" for value in values]
-    if not _are_records(strings, len(labels.values) < len(items), alphabet):
+    prose = alphabet is None and _is_prose(strings, items)
+    if not (prose or _are_records(strings, len(labels.values) < len(items), alphabet)):
         return whole
     strings = items if kinds == {str} else [label_of(item) or "" for item in items]
     return _from_strings(strings, alphabet).noting("a record per string")
+
+
+def _is_prose(distinct: list[str], items: list[Any]) -> bool:
+    """Whether there is one phrase, or sentences of which none recurs as a log's messages do."""
+    if len(items) == 1:
+        return " " in "".join(distinct)
+    sentences = [string for string in distinct if " " in string or not string.isascii()]
+    sentences = [string for string in sentences if SENTENCE.search(string, 0, 1000)]
+    return len(sentences) > 1 and max(map(Counter(items).__getitem__, sentences)) == 1
 
 
 def _are_records(distinct: list[str], recur: bool, alphabet: Alphabet | None) -> bool:

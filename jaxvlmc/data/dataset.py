@@ -48,8 +48,8 @@ class Dataset:
         - Labels in a list, array, Series or column vector are one record. None, NaN, `""` and
           masked entries are missing. Ordered categories keep their order. An id that repeats in a
           Series' index divides it into records.
-        - Spelt strings (`["ACGT", "TTGA"]`), lists or dicts of records, 2-D arrays and groupbys
-          give a record per item, row or group.
+        - Spelt strings (`["ACGT", "TTGA"]`), sentences, lists or dicts of records, 2-D arrays and
+          groupbys give a record per item, row or group.
 
         An `alphabet` settles how strings divide, as does nesting: `[words]` is one record.
 

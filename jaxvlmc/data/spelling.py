@@ -19,6 +19,9 @@ LIST_START = re.compile(r"""(\[|\{|c\()(["']|np\.|([^][{}(), ]+[, ]+){2})""")
 COMPARISON = re.compile(r"(?<![\w<=])(<=?|==?|≤) ")
 """Beside a label such as "age <= 65", the > of "age > 65" is no arrow."""
 
+SENTENCE = re.compile(r"( [^\W\d]{1,30}){4}[.!?]|\w{4}。")
+"""How a sentence of prose ends."""
+
 _CLASS = re.compile(r".[-:].|\S+ - \S+|(\S+ )?([<>=]=?|[≤≥]) \S+")  # 1-2, 18 - 29 or x < 5
 _BASES = frozenset("ACGTUNacgtun-")
 _IUPAC = frozenset("ACGTRYSWKMBDHVN-")
@@ -70,7 +73,11 @@ def _letters_are_spelt(distinct: list[str], characters: set[str], longest: str) 
         return None if len(longest.split()) >= 12 else False
     if _STUTTER.search(longest) or (characters <= _IUPAC and re.search("[ACGT]{6}", longest)):
         return True
+    if characters <= set("IVX") and len(longest) <= 4:  # Roman numerals
+        return False
     letters = {character.lower() for character in characters}
+    if longest.isalpha() and len(longest) >= max(12, 3 * len(letters)):  # as no word is
+        return True
     initials = len(letters) <= 4 and letters.isdisjoint("aeiouy0123456789")
     if characters <= _BASES or letters <= set("abcd") or len(letters) <= 2 or initials:
         return True if len(longest) > 3 else None  # three may be a codon, or a rating such as AAB

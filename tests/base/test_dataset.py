@@ -97,6 +97,8 @@ def test_many_records(data):
         ["10", "11", "12"],
         ["200", "404", "500"],
         ["AA", "AB", "BB"],
+        ["I", "II", "III", "IV"],
+        ["The link to the server was lost.", "A new block has been stored."],
         [str(i) for i in range(300)],
         [f"t{i}" for i in range(300)],
         [f"w{i:03}" for i in range(300)],
@@ -114,6 +116,8 @@ def test_a_list_of_words_is_one_record(vocabulary):
         ["ACGT", "TTGA"],
         ["ACGT" * 30] * 5,
         ["ACGTRY", "ACGTACGG"],
+        ["edaadecbccbddcdecabdebabb", "ecdabaced"],
+        ["to be or not"],
         random_strings("01", 3000, 3, 7),
         random_strings("01", 3000, 5, 5),
         random_strings("123", 3000, 3, 7),
@@ -131,6 +135,16 @@ def test_codons_are_refused_until_the_reading_is_settled():
         Dataset.of(codons)
     assert labels([codons]) == labels(codons, sorted(set(codons))) == [codons]
     assert labels(codons, "ACGT") == [list(codon) for codon in codons]
+
+
+@pytest.mark.parametrize("copies", [1, 20])
+def test_each_line_of_prose_is_a_record(copies):
+    lines = ["[Aside, to the clerk]", "It rained, and rained all that day. We sat", "and we sat"]
+    lines += ["until the road was dry again!"]
+    assert labels("\n\n".join(lines * copies)) == list(map(list, lines * copies))
+    assert labels(lines) == list(map(list, lines))
+    with pytest.raises(ValueError, match="splitlines"):
+        Dataset.of("AAC\nGTT\n")
 
 
 def test_a_string_is_its_characters_spaces_included():
