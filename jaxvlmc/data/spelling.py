@@ -19,6 +19,9 @@ LIST_START = re.compile(r"""(\[|\{|c\()(["']|np\.|([^][{}(), ]+[, ]+){2})""")
 COMPARISON = re.compile(r"(?<![\w<=])(<=?|==?|≤) ")
 """Beside a label such as "age <= 65", the > of "age > 65" is no arrow."""
 
+BLOCKS = re.compile("[A-Z]{10}( [A-Z]{10})+|[acgtun]{10}( [acgtun]{10})+")
+"""A full line of bases or amino acids, printed in tens."""
+
 SENTENCE = re.compile(r"( [^\W\d]{1,30}){4}[.!?]|\w{4}。")
 """How a sentence of prose ends."""
 

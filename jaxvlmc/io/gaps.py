@@ -69,10 +69,12 @@ def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool
     return bool(twice.any())
 
 
-def refuse_visits(key: np.ndarray, within: np.ndarray) -> None:
-    """Beside dates that skip steps, a column may number each record's visits, and skip none."""
-    if ((np.diff(key) == 1) == within).all() and not within.all():
-        raise ValueError(f"One column skips steps, and another counts every row. {_CURE}")
+def refuse_visits(skipped: np.ndarray, within: np.ndarray) -> None:
+    """Dates of visits may be one day apart by chance. A series has no record of only far ones."""
+    record, near = np.cumsum(~within), within & (skipped < 4)
+    steady = _runs(within & (skipped == 0), 5).any()
+    if not (steady or np.isin(record[within], record[near]).all()):
+        raise ValueError(f"The dates could be those of visits, or of a series. {_CURE}")
 
 
 def _runs(flags: np.ndarray, length: int) -> np.ndarray:

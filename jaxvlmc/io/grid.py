@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
+from jaxvlmc.data.spelling import BLOCKS
 from jaxvlmc.io.lines import NUMERAL, ROWS, shape
 from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import normalize, role_of
@@ -46,9 +47,10 @@ def header_rows(
     rows, filled = [tuple(row[:CELLS]) for row in whole], [sum(map(bool, row)) for row in whole]
     counts, past_data = Counter(chain(*set(rows))), False  # a header may be repeated
     for index, (end, row) in enumerate(zip(grid, rows, strict=True)):
-        names, below = grid[end], rows[index + 1 :]
+        names, below, rest = grid[end], rows[index + 1 :], whole[index + 1 :]
         quoted = content.startswith('"', end) and content.endswith(f'"{names[-1]}"\n', 0, end)
-        shifted = not past_data and _has_row_names(names, whole[index + 1 :], mark, quoted)
+        comment = content.startswith("# ", content.rfind("\n", 0, end - 1) + 1)
+        shifted = not (past_data or comment) and _has_row_names(names, rest, mark, quoted)
         row, names = ("",) * shifted + row, [""] * shifted + names
         lacking = max(filled[index : index + 4]) - filled[index] - (not row[0])
         words = [c for c in row if len(c) > 1 and not (c in BLANKS or NUMERAL.match(c))]
@@ -69,6 +71,7 @@ def header_rows(
             known *= known > 1 and not _OTHER_MARK.search(" ".join(row))
             even &= not any(_OTHER_MARK.search(" ".join(cells)) for cells in below[:3])
             unlike = unlike and even and (not tabular or any(map(role_of, words)))
+        unlike = unlike and not (comment and content.startswith("#", end))
         expected = mark != " " and (end <= first.stop or tabular or options.format == "table")
         if 0 < known < len(row) and not (expected or unlike):  # prose has such words too
             known *= _fit_under(row, below, mark)
@@ -152,6 +155,7 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         return min(widths) > 1 if mark == " " else len(rows[0]) > 1
     lists = any((mark == " " and " > " in line) or line[:1] == "(" for line in lines)
     lists |= mark == " " and all(map(_OTHER_MARK.search, lines))
+    lists |= bool(BLOCKS.fullmatch(lines[0]))
     if options.split or len(rows) < 2 or min(widths) < 2 or lists:
         return False
     if widths == {2} and mark == "\t":

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from itertools import groupby, islice, takewhile
 
-from jaxvlmc.data.spelling import are_lists, are_spelt
+from jaxvlmc.data.spelling import BLOCKS, are_lists, are_spelt
 from jaxvlmc.io.options import CHARS, NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, normalize, role_of
 
@@ -91,7 +91,7 @@ def _is_name(line: str, below: list[str], options: Options) -> bool:
 def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bool:
     """Whether a line holds no words, is numbered like another, or is made of what follows it."""
     lines, known = [line, *below], options.blanks | options.declared
-    if not below or line in known or " > " in line:
+    if not below or line in known or " > " in line or BLOCKS.fullmatch(line):
         return True
     if len(line) == 1 and line.isalpha():
         return not (tabular or line in "xyXY" or NUMERAL.match(below[0]))

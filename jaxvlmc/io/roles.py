@@ -27,7 +27,7 @@ _NAMES = {
     "date": "date datetime timestamp ts yyyymmdd datum fecha",
     "day": "day dy doy dayofyear",
     "period": "period wave age",
-    "hour": "hour hr",
+    "hour": "hour hr hh",
     "time": "time t clock timeofday",
     "onset": "onset start begin starttime begintime",
     "step": "step position pos order index epoch",

@@ -1,5 +1,6 @@
 """Carry out a layout: from the rows of a table to records."""
 
+import dataclasses
 import re
 
 import numpy as np
@@ -9,15 +10,18 @@ from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.layout import Layout, decide, has_fractions, unclear_id
 from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
+from jaxvlmc.io.roles import UNITS, role_of
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
 
+_STAMP = re.compile(r"[-+]?[0-9]+([-+./:, TQW][0-9A-Za-z].*)?")  # a number, a date or a clock
 # A moment at an odd second, as a date or since 1970
 _LOGGED = re.compile(r".*[ T]\d+:\d\d:\d[1-46-9].*|1\d{8}([1-46-9]|\d{4}|\d{7}|\d{10})")
 
 
 def table_records(table: Table, options: Options) -> Records:
+    table, skipped = _without_notes(table)
     kept = {n: table.find(split_kind(n)[0], "--covariates") for n in options.covariates}
     layout = decide(table, options, tuple(kept.values()))
     records = (_long if layout.long else _record_per_row)(table, layout, options)
@@ -27,7 +31,24 @@ def table_records(table: Table, options: Options) -> Records:
         cells = {name: table.coded(table.codes[rows, j] * (rows >= 0)) for name, j in kept.items()}
         records = records.replace(covariates=Cells(cells, options))
     weights = f"weights from {table.listed(layout.weight)}" if layout.weight else ""
-    return records.noting(weights)
+    return records.noting(weights).noting(skipped)
+
+
+def _without_notes(table: Table) -> tuple[Table, str]:
+    """A first or last row of words, beside a row with a time, holds units or a closing remark."""
+    times = [j for j, name in enumerate(table.names) if role_of(name) in UNITS]
+    keep, notes = np.ones(len(table.codes), bool), []
+    for end, inner in ((0, 1), (-1, -2)) if len(keep) > 2 else ():
+        words, beside = table.values[table.codes[end]], table.values[table.codes[inner]]
+        worded = any(re.search("[a-zA-Z]", words[j]) and _STAMP.fullmatch(beside[j]) for j in times)
+        if worded and not any(map(_STAMP.fullmatch, words)) and not _recurs(table, end):
+            keep[end], notes = False, [*notes, f"skipped the row {table.row(end)}"]
+    return dataclasses.replace(table, codes=table.codes[keep]) if notes else table, "; ".join(notes)
+
+
+def _recurs(table: Table, row: int) -> bool:
+    same = (table.codes == table.codes[row]) & (table.codes > 0)
+    return bool(same.sum(axis=0).max() > 1)
 
 
 def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:

@@ -53,8 +53,8 @@ class Table:
         if names and (extra := codes[keep, len(names) :].any(axis=1)).any():
             raise ValueError(
                 f"The row {table.row(int(extra.argmax()))} has more cells than the header has "
-                f"names. Put quotes round any cell that holds {delimiter!r}, name every column, "
-                "or give --format text if this is no table."
+                f"names. Put quotes round any cell that holds {delimiter!r}, or name every column. "
+                "For plain text, give --format text and name no column."
             )
         return table
 

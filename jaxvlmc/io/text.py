@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import COMPARISON, LIST_START, are_lists, are_spelt, pieces
+from jaxvlmc.data.spelling import BLOCKS, COMPARISON, LIST_START, are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
 from jaxvlmc.io.lists import from_lists
 from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check_limit
@@ -64,8 +64,8 @@ def _are_bits_or_bases(content: str) -> bool:
 
 def _wrapped(lines: list[str]) -> bool:
     """Whether the lines are one record, folded at a customary width above a shorter last line."""
-    width, last = len(lines[0]), len(lines[-1])
-    if not (50 <= width <= 120 and last <= width and set(map(len, lines[:-1])) == {width}):
+    width, last = (len(line.replace(" ", "")) for line in (lines[0], lines[-1]))
+    if not (50 <= width <= 120 and last <= width and len(set(map(len, lines[:-1]))) == 1):
         return False
     if (width in (60, 70, 80)) != (last < width):
         raise ValueError(
@@ -87,6 +87,8 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         return PAIRS
     if options.declared.isdisjoint("[{(") and any(map(LIST_START.match, strings)):
         return LISTS
+    if len(strings) > 1 and not options.declared and all(map(BLOCKS.fullmatch, strings[:-1])):
+        return CHARS
     text = "\n".join(strings)
     if options.numeric:
         lists = "".join(s for s in strings if not NUMBER.fullmatch(s))
@@ -168,8 +170,9 @@ def split_records(strings: list[str], split: str, options: Options, layout: str)
         if not all(map(str.isascii, strings)) and not options.declared:
             strings = list(map(canonical, strings))
         records = Records.many(strings)
-        spaced = any(map(str.isspace, records.labels.values.values()))
-        if spaced and options.split is None and " " not in options.declared:
+        seen = set(records.labels.values.values())
+        groups = options.split is None or {*"ACG"} < seen <= {*"ACGTUN "}
+        if groups and any(map(str.isspace, seen)) and " " not in options.declared:
             records = Records.many(["".join(string.split()) for string in strings])
         return records.noting(f"{layout}, as characters")
     if split == LISTS:

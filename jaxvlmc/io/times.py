@@ -181,6 +181,6 @@ def _order(
     if gaps is None and (skips := skipped[1:] > 0).any():
         if are_events(twice, within & ~skips, skips):
             return order, 0 * skipped
-        for key in parts.values():
-            refuse_visits(key[order], within)
+        if "moment" in parts:
+            refuse_visits(skipped[1:], within)
     return order, skipped

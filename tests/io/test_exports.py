@@ -262,3 +262,33 @@ def test_the_box_and_row_numbers_of_stata_are_no_data(read):
      +-------------------+
 """
     assert read(listing) == ["wet/dry", "wet/wet"]
+
+
+@pytest.mark.parametrize("units", ["", "20d,5s,14n\n", "UTC,,mm\n"])
+@pytest.mark.parametrize("footer", ["", "end data\n"])
+def test_a_row_of_units_and_a_closing_row_are_skipped(load, units, footer):
+    rows = "2012-09-01,a,0\n2012-09-02,a,0.3\n2012-09-04,a,0\n"
+    data = load(f"date,station,rain\n{units}{rows}{footer}", "a.csv", breaks=[0])
+    assert list(map(data.alphabet.decode, data.records)) == [["0", "1", None, "0"]]
+    assert data.layout.count("skipped the row") == bool(units) + bool(footer)
+
+
+@pytest.mark.parametrize("last", ["later,2", "later,wet"])
+def test_a_row_of_data_with_a_wrong_time_is_not_skipped(read, last):
+    with pytest.raises(ValueError, match="is not a time"):
+        read(f"date,state\n2012-09-01,wet\n2012-09-02,1\n{last}\n", "a.csv")
+
+
+def test_comments_above_numbers_are_no_header(read):
+    comments = "# carrier freq (kHz): 2.5\n# pause between stimuli (msec): 700\n# rate (Hz): 100\n"
+    assert read(comments + "1700\n3900\n4100\n", bin_width=1000) == ["1011"]
+    assert read("# Another comment\n0.25 0.71 B\n0.71 1.18 G\n1.18 1.63 G\n") == ["BGG"]
+    assert read("# t x\n1 0\n3 1\n4 1\n", column="x") == ["0.11"]
+
+
+@pytest.mark.parametrize("letters", ["ACGT", "ACDEFGHIKLMNPQRSTVWY"])
+def test_a_sequence_in_blocks_of_ten(read, letters):
+    sequence = "".join(np.random.default_rng(0).choice(list(letters), 205))
+    blocks = [sequence[i : i + 10] for i in range(0, 205, 10)]
+    assert read("\n".join(" ".join(blocks[i : i + 6]) for i in range(0, 21, 6))) == [sequence]
+    assert read("ACGTACGTAC GG\nTTGCA\n", split="chars") == ["ACGTACGTACGG", "TTGCA"]

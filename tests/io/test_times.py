@@ -259,13 +259,15 @@ def test_a_week_may_have_other_days_off(read, closed):
     assert len(read(text, "a.csv", gaps=True)[0]) == days[-1] - days[0] + 1
 
 
-def test_numbered_visits_on_uneven_dates_may_have_no_gaps(read):
-    def visits(numbers):
-        rows = zip("pppqq", [1, 2, 5, 3, 6], numbers, "abcde", strict=True)
-        return "id,date,t,state\n" + "".join("{},2024-01-0{},{},{}\n".format(*r) for r in rows)
+def test_dates_of_visits_are_not_filled_with_gaps_unasked(read):
+    def visits(first, second):
+        rows = [
+            f"{name},2024-01-{d:02},a\n" for name, ds in [("p", first), ("q", second)] for d in ds
+        ]
+        return "id,date,channel\n" + "".join(rows)
 
-    with pytest.raises(ValueError, match=r"counts every row.*--gaps or --no-gaps"):
-        read(visits("12312"), "a.csv")
-    assert read(visits("12312"), "a.csv", gaps=False) == ["abc", "de"]
-    for numbers in "12345", "12514":  # the table's rows, and each record's days
-        assert read(visits(numbers), "a.csv") == ["ab..c", "d..e"]
+    with pytest.raises(ValueError, match=r"visits.*--gaps or --no-gaps"):
+        read(visits([1, 2, 20], [3, 9]), "a.csv")
+    assert read(visits([1, 2, 20], [3, 9]), "a.csv", gaps=False) == ["aaa", "aa"]
+    assert read(visits([1, 2, 5], [3, 6]), "a.csv") == ["aa..a", "a..a"]
+    assert read(visits(range(1, 7), [3, 9]), "a.csv") == ["aaaaaa", "a.....a"]
