@@ -92,10 +92,8 @@ def are_lists(strings: Collection[str], separator: str) -> bool:
     """Whether `separator` plainly stands between symbols, as in "0 1" or "dry wet wet"."""
     dated = re.compile(r"[0-9]{2,4}([-:][0-9]{2,4}){1,2}")
     short, shorts = re.compile("." if separator in "-:" else f".|{NUMBER.pattern}"), set()
-    for string in (string for string in strings if separator in string):
+    for string in (s for s in strings if separator in s and not _CLASS.fullmatch(s)):
         parts = list(filter(None, map(str.strip, pieces(string[:10_000], separator))))
-        if _CLASS.fullmatch(string):
-            continue
         if _recur(parts) and not dated.fullmatch(separator.join(parts)):
             return True
         if len(parts) > 1:

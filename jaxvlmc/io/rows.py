@@ -15,13 +15,16 @@ from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
 
-_STAMP = re.compile(r"[-+]?[0-9]+([-+./:, TQW][0-9A-Za-z].*)?")  # a number, a date or a clock
+_STAMP = re.compile(r"[-+]?[0-9]+([-+./:, TQW][0-9A-Za-z].*)?$")  # a number, a date or a clock
 # A moment at an odd second, as a date or since 1970
 _LOGGED = re.compile(r".*[ T]\d+:\d\d:\d[1-46-9].*|1\d{8}([1-46-9]|\d{4}|\d{7}|\d{10})")
 
 
 def table_records(table: Table, options: Options) -> Records:
-    table, skipped = _without_notes(table)
+    ends = {0: 1, -1: -2} if len(table.codes) > 2 else {}
+    notes = {i: f"skipped the row {table.row(i)}" for i in ends if _is_note(table, i, ends[i])}
+    if notes:
+        table = dataclasses.replace(table, codes=np.delete(table.codes, list(notes), axis=0))
     kept = {n: table.find(split_kind(n)[0], "--covariates") for n in options.covariates}
     layout = decide(table, options, tuple(kept.values()))
     records = (_long if layout.long else _record_per_row)(table, layout, options)
@@ -31,24 +34,18 @@ def table_records(table: Table, options: Options) -> Records:
         cells = {name: table.coded(table.codes[rows, j] * (rows >= 0)) for name, j in kept.items()}
         records = records.replace(covariates=Cells(cells, options))
     weights = f"weights from {table.listed(layout.weight)}" if layout.weight else ""
-    return records.noting(weights).noting(skipped)
+    return records.noting(weights, *notes.values())
 
 
-def _without_notes(table: Table) -> tuple[Table, str]:
-    """A first or last row of words, beside a row with a time, holds units or a closing remark."""
-    times = [j for j, name in enumerate(table.names) if role_of(name) in UNITS]
-    keep, notes = np.ones(len(table.codes), bool), []
-    for end, inner in ((0, 1), (-1, -2)) if len(keep) > 2 else ():
-        words, beside = table.values[table.codes[end]], table.values[table.codes[inner]]
-        worded = any(re.search("[a-zA-Z]", words[j]) and _STAMP.fullmatch(beside[j]) for j in times)
-        if worded and not any(map(_STAMP.fullmatch, words)) and not _recurs(table, end):
-            keep[end], notes = False, [*notes, f"skipped the row {table.row(end)}"]
-    return dataclasses.replace(table, codes=table.codes[keep]) if notes else table, "; ".join(notes)
-
-
-def _recurs(table: Table, row: int) -> bool:
-    same = (table.codes == table.codes[row]) & (table.codes > 0)
-    return bool(same.sum(axis=0).max() > 1)
+def _is_note(table: Table, row: int, beside: int) -> bool:
+    """Units or a closing remark: words found nowhere else, where the next row has a time."""
+    cells, others = table.values[table.codes[[row, beside]]].tolist()
+    stamps = [j for j, cell in enumerate(others) if _STAMP.match(cell)]
+    words = [j for j in stamps if cells[j] not in BLANKS and re.search("[a-zA-Z]", cells[j])]
+    timed = any(role_of(table.names[j]) in UNITS for j in words)
+    if not timed or any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
+        return False
+    return bool(((table.codes == table.codes[row]) & (table.codes > 0)).sum(axis=0).max() == 1)
 
 
 def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:

@@ -279,6 +279,12 @@ def test_a_row_of_data_with_a_wrong_time_is_not_skipped(read, last):
         read(f"date,state\n2012-09-01,wet\n2012-09-02,1\n{last}\n", "a.csv")
 
 
+@pytest.mark.parametrize("age", ["NA", "unknown"])
+def test_a_record_without_an_age_is_kept(read, age):
+    text = f"id,age,sequence\nann,{age},ACGT\nbob,31,GGTA\neve,40,TTCA\n"
+    assert read(text, "a.csv") == ["ACGT", "GGTA", "TTCA"]
+
+
 def test_comments_above_numbers_are_no_header(read):
     comments = "# carrier freq (kHz): 2.5\n# pause between stimuli (msec): 700\n# rate (Hz): 100\n"
     assert read(comments + "1700\n3900\n4100\n", bin_width=1000) == ["1011"]
