@@ -41,8 +41,8 @@ def _is_note(table: Table, row: int, beside: int) -> bool:
     """Units or a closing remark: words found nowhere else, where the next row has a time."""
     cells, others = table.values[table.codes[[row, beside]]].tolist()
     stamps = [j for j, cell in enumerate(others) if _STAMP.match(cell)]
-    words = [j for j in stamps if cells[j] not in BLANKS and re.search("[a-zA-Z]", cells[j])]
-    timed = any(role_of(table.names[j]) in UNITS for j in words)
+    words = [j for j in stamps if cells[j] not in BLANKS and re.search(r"[^\W\d]", cells[j])]
+    timed = any(role_of(table.names[j]) in UNITS for j in stamps)
     if not timed or any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
         return False
     return bool(((table.codes == table.codes[row]) & (table.codes > 0)).sum(axis=0).max() == 1)

@@ -264,7 +264,7 @@ def test_the_box_and_row_numbers_of_stata_are_no_data(read):
     assert read(listing) == ["wet/dry", "wet/wet"]
 
 
-@pytest.mark.parametrize("units", ["", "20d,5s,14n\n", "UTC,,mm\n"])
+@pytest.mark.parametrize("units", ["", "20d,5s,14n\n", "UTC,,mm\n", ",,мм\n"])
 @pytest.mark.parametrize("footer", ["", "end data\n"])
 def test_a_row_of_units_and_a_closing_row_are_skipped(load, units, footer):
     rows = "2012-09-01,a,0\n2012-09-02,a,0.3\n2012-09-04,a,0\n"
