@@ -18,9 +18,14 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     """
     if unit == "date" and ((key > 20_000) & (key < 80_000)).all():
         unit, key = "moment", np.rint((key - 25_569) * (DAY / 1000)).astype(np.int64) * 1000
+    if unit == "year" and (key % 1).any():  # as R writes the time of a monthly series
+        months = np.rint(exact := 12 * (key - key[0]))
+        if np.abs(exact - months).max() < 0.1 and np.diff(months)[within].all():
+            key = months
     low, high = _COUNTERS.get(unit, (-np.inf, np.inf))
     regular = unit in ("moment", "clock") or (((low < key) & (key < high) & (key % 1 == 0)).all())
-    key = np.rint(key * 1e6 if (key % 1).any() else key).astype(int) if key.dtype == float else key
+    fractions = key.dtype == float and (key % 1).any()
+    key = np.rint(key * 1e6 if fractions else key).astype(int) if key.dtype == float else key
     timed = unit == "clock" or (unit == "moment" and np.ptp(key % DAY))
     if unit == "moment" and not timed:
         key, regular = _on_calendar(key // DAY, within, asked)
@@ -31,6 +36,12 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     steps = np.diff(key)[within]
     step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
     series = counts(step) and steps.min() == step
+    if (
+        asked
+        and (fractions or unit in ("moment", "clock"))
+        and (lengths := _nearly_even(steps)) is not None
+    ):
+        return lengths - 1
     if beat and series and not asked:
         raise ValueError(
             "The rows come at even steps, but for some in between. Remove those, or give "
@@ -41,11 +52,19 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     return steps // step - 1 if asked or series else 0
 
 
+def _nearly_even(steps: np.ndarray) -> np.ndarray | None:
+    """Each step in units of the shortest, if they differ only by rounding or a logger's delay."""
+    lengths = steps / steps[steps < 1.5 * steps.min()].mean()
+    whole = np.rint(lengths)
+    return whole.astype(np.int64) if (np.abs(lengths - whole) < 0.2).all() else None
+
+
 def _on_calendar(days: np.ndarray, within: np.ndarray, asked: bool) -> tuple[np.ndarray, bool]:
     """Days since 1970 as months, days or trading days, and whether one that is absent is a gap."""
     dates = days.astype("M8[D]")
-    months, next_months = dates.astype("M8[M]"), (days + 1).astype("M8[D]").astype("M8[M]")
-    if not np.ptp(dates - months) or (next_months > months).all():
+    months = dates.astype("M8[M]")
+    drift = np.ptp((dates - months).astype(int))  # as of a last trading day, or a third Friday
+    if drift < 7 and np.diff(months.astype(np.int64))[within].all():
         return months.astype(np.int64), True
     weekends = (np.diff(days) == 3) & (days[:-1] % 7 == 1) & within  # Friday to Monday
     if np.is_busday(dates).all() and weekends.any():

@@ -11,7 +11,7 @@ from collections import defaultdict
 import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
-from jaxvlmc.io.options import NONE, Options
+from jaxvlmc.io.options import BLANKS, NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
@@ -22,11 +22,13 @@ _STEP = re.compile(
 )
 _MONTH = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}")
 _DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}|([0-9]{1,2}[./]){2}(19|20)[0-9]{2})([ T].*)?")
-_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE].*)?")
+_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE][-+]?[0-9]{1,2})?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _SPELL = re.compile(r"(duration|end)\b")
+_AS_TIME = {"T": r".*\d[-:/]\d.*", "dy": r"\d+(\.0*)?"}  # how these are written when they are times
+_AS_TIME["hr"] = r"([01]?\d|2[0-4])(\.\d*|:?[0-5]\d.*)?"
 _Roles = dict[int, str | None]
 
 
@@ -111,7 +113,8 @@ def _repeats(table: Table, column: int) -> bool:
 
 
 def has_fractions(table: Table, column: int) -> bool:
-    return any(map(_FRACTION.fullmatch, table.distinct(column)[0]))
+    cells = filter(_FRACTION.fullmatch, table.distinct(column)[0])
+    return any(float(cell.replace(",", ".")) % 1 for cell in cells)
 
 
 def _roles(table: Table) -> _Roles:
@@ -179,7 +182,16 @@ def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     cells = {j: "".join(table.distinct(j)[0]) for j, role in roles.items() if role in UNITS}
     named = [j for j, text in cells.items() if roles[j] == "month" or re.search("[0-9]", text)]
     dates = [j for j, role in roles.items() if role is None and _DATE.fullmatch(first[j])]
-    return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
+    found = named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named
+    return tuple([j for j in found if not could_be_measured(table, j)] or found)
+
+
+def could_be_measured(table: Table, column: int) -> bool:
+    """Whether a time's name could be that of a temperature, a heart rate or a step's length."""
+    name = re.sub(r"[\W_].*", "", table.names[column])
+    if form := _AS_TIME.get(name if name == "T" else name.lower()):
+        return not all(map(re.compile(form).fullmatch, set(table.distinct(column)[0]) - BLANKS))
+    return role_of(table.names[column]) in ("step", "period") and has_fractions(table, column)
 
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:
@@ -220,9 +232,10 @@ def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[
     unclear = len(named) > 1 or (tallies and not named and options.column is None)
     name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
     tally = named and named[0] == len(table.names) - 1 and not has_fractions(table, named[0])
-    body = has_id and split != NONE and not tally
-    body = body or _BODY.search(normalize(" ".join(table.names)))
-    if unclear or ("weight" in name and body) or (name == "n" and has_id):  # n may be a length
+    header = normalize(" ".join(table.names))
+    body = (has_id and split != NONE and not tally) or _BODY.search(header)
+    pitch = "freq" in name and has_id and re.search("bird|song", header)
+    if unclear or pitch or ("weight" in name and body) or (name == "n" and has_id):  # or a length
         raise ValueError(
             f"{table.listed(named or tallies)} could say how often each record occurred, or be a "
             "measurement. Give --weight NAME, --weight A,B for a sum, or --weight none."

@@ -25,7 +25,7 @@ def joined(parts: Parts) -> Parts:
         if (year := parts["year"]).max() < 100:
             year = (newest := newest_year(year)) - (newest - year) % 100
         day = parts.get("day", parts.pop("date", 1))
-        parts["moment"] = _days(year, parts.get("month", 1), day) * DAY
+        parts["moment"] = _microseconds(_days(year // 1, parts.get("month", 1), day) * DAY)
     if "moment" in parts or ("date" in parts and parts["date"].min() > 31):
         parts = {unit: key for unit, key in parts.items() if unit not in (*UNITS[:4], "day")}
     if "moment" in parts and not (parts["moment"] % DAY).any():
@@ -47,7 +47,11 @@ def _pop_span(parts: Parts, limit: float) -> np.ndarray | int:
     units = [u for u in LENGTHS if u in parts and ("clock" not in parts or u in ("day", "clock"))]
     limits = zip(units, [limit, *(LENGTHS[unit] for unit in units)], strict=False)
     inside = all(float(parts[unit].max()) * LENGTHS[unit] <= most for unit, most in limits)
-    return sum(parts.pop(unit) * LENGTHS[unit] for unit in units if inside)
+    return sum(_microseconds(parts.pop(unit) * LENGTHS[unit]) for unit in units if inside)
+
+
+def _microseconds(span: np.ndarray) -> np.ndarray:
+    return np.rint(span).astype(np.int64) if span.dtype == float else span
 
 
 def one_clock(parts: Parts) -> np.ndarray | None:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from jaxvlmc.io.gaps import EPOCH, are_events, refuse_visits, skipped_steps
-from jaxvlmc.io.layout import Layout
+from jaxvlmc.io.layout import Layout, could_be_measured
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import UNITS, role_of
@@ -13,7 +13,6 @@ from jaxvlmc.io.stamps import DAY, HOUR, Parts, parse
 from jaxvlmc.io.tables import Table
 
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
-_DATED = ("moment", "year", "date")
 
 
 def order_rows(
@@ -39,6 +38,8 @@ def order_rows(
         if not ordered:
             raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
         if options.time is None and (ordered[0][0] != as_filed).any():
+            if all(could_be_measured(table, j) for j in layout.time):
+                raise ValueError("This could be a measurement. --time NAME sorts by it.")
             filed = {unit: key[as_filed] for unit, key in readings[0].items()}
             _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
             _refuse_doubtful_sort(filed, [table.names[j] for j in layout.time], record[as_filed])
@@ -133,11 +134,15 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     newest_first = "moment" in parts and ((np.diff(parts["moment"]) < 0) | starts).all()
     if qualified and "time" in parts and parts["time"].max() < EPOCH and not newest_first:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
-    unnamed = not all(map(role_of, names))
+    years_fall = "year" in parts and (np.diff(parts["year"])[~starts] < 0).any()
+    unnamed, dated = not all(map(role_of, names)), years_fall or {"moment", "date"} & set(parts)
     for place, (unit, key) in enumerate(parts.items()):  # beside dates, a step may number the rows
-        rival = unnamed or unit[-1] == " " or (unit == "step" and parts.keys().isdisjoint(_DATED))
+        rival = unnamed or unit[-1] == " " or (not dated and key.max() > CYCLES.get(unit, 0))
         ways = (1, -1) if unnamed and place else (1,)  # a date without a name comes first
-        if rival and any(((way * np.diff(key) > 0) | starts).all() for way in ways):
+        steps = np.diff(key)[~starts]
+        forward = (steps % DAY < DAY // 2 if unit == "clock" else steps >= 0).all() and steps.any()
+        aged = not dated and "period" in parts and unit != "period"  # the ages may be of visitors
+        if (aged and forward) or (rival and any((way * steps > 0).all() for way in ways)):
             raise ValueError("The columns give different orders. Choose one with --time NAME.")
 
 
@@ -174,7 +179,8 @@ def _order(
         if moved[tied].all():  # the first part that leaves no ties counts the steps
             clock = None if unit == next(iter(parts)) else one_clock(parts)
             if clock is not None and (np.diff(clock[order]) > 0)[within].all():
-                unit, key, tied = "clock", clock, within
+                unit, key = "clock", clock
+            tied = within if (np.diff(key[order]) > 0)[within].all() else tied  # it counts on
             skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
             break
         tied = tied & ~moved

@@ -261,6 +261,10 @@ def test_a_clock_does_not_sort_without_the_date_beside_it(read):
     assert read(text, "a.csv", time="date,time") == ["abc"]
 
 
+def test_turns_of_a_dialogue_are_one_record(read):
+    assert read("speaker,event\nA,q\nB,r\nA,q\nB,s\n", "a.csv") == ["qrqs"]
+
+
 def test_sampling_weights_are_kept(load):
     assert load(KINDS["mvad"][0], "a.csv").weights.tolist() == [0.33, 0.57]
 
@@ -285,6 +289,8 @@ def test_a_frame_has_the_layout_of_its_file(load):
             {"time": "none"},
             ["ab"],
         ),
+        ("bird,freq,song\nx,3400,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
+        ("speaker,event\nA,a\nA,b\nB,a\nB,a\n", "--id NAME", {"id": "speaker"}, ["ab", "aa"]),
         ("id,weight,seq\nx,15,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
         (
             "subject,weight,t1,t2\n1,71.5,a,b\n2,80.1,b,b\n",

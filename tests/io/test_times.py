@@ -58,6 +58,18 @@ WHOLE = [
     ("start,year,month", lambda i: "1989-03-05," + yearly("{},{}", 12)(i)),
     ("start,date,hour", clocked("1989-03-05,%Y-%m-%d,%H", HOUR)),
     ("birth_date,seen", clocked("1960-03-05,%Y-%m-%d", DAY)),
+    ("year", lambda i: f"{1990 + i / 12:.3f}"),
+    ("year,month", lambda i: f"{1990 + (i + 0.5) / 12:.3f},{i % 12 + 1}"),
+    ("year,doy", lambda i: f"2020,{1 + i / 24}"),
+    ("date", lambda i: np.busday_offset(np.datetime64("1990-02") + i, -1, roll="forward")),
+    ("date", lambda i: np.busday_offset(np.datetime64("1990-02") + i, 0, "forward", "Mon")),
+    ("year,t", lambda i: f"{i // 12 + 1990},{i}"),
+    ("time,HR", lambda i: f"{30 * i},{50 + i * 7 % 31}"),
+    ("date,HR", lambda i: clocked("%Y-%m-%d,", DAY)(i) + ("", "71", "64")[i % 3]),
+    ("T,date", lambda i: f"{i * 7 % 31 - 4}," + clocked("%Y-%m-%d", DAY)(i)),
+    ("t,dx,dy", lambda i: f"{i},1,{i * 7 % 9 - 4}"),
+    ("t,step,wave", lambda i: f"{i},{i * 7 % 31 / 8},{i * 5 % 23 / 4}"),
+    ("YR,MO,DY,HR", clocked("%Y,%m,%d,%H", HOUR, strip=True)),
 ]
 WRAPPING = [
     ("time", clocked("%H%M", 10 * MINUTE)),
@@ -128,6 +140,64 @@ def test_rows_in_order_are_never_sorted_by_a_part_of_their_time(read, header, ti
         read(text, "a.csv")
     assert read(text, "a.csv", time="none", column="state") == ["abcd"]
     assert read(text, "a.csv", time=header, gaps=False) == ["cdab"]
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ("step", "5518.4 1416.6 239.8 432.8"),
+        ("step", "5.5e+01 1.45e+01 2e+00 4e+00"),
+        ("T (°C)", "12 9 15 3"),
+        ("HR", "62 58 55 66"),
+        ("wave", "1.4 2.9 0.8 3.3"),
+    ],
+)
+def test_a_measurement_under_the_name_of_a_time_sorts_only_when_asked(read, header, values):
+    text, sizes = table(header, values.split().__getitem__, range(4)), values.split()
+    with pytest.raises(ValueError, match=r"measurement.*--time NAME.*--time none"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", time="none") == ["abcd"]
+    by_size = "".join("abcd"[i] for i in np.argsort(list(map(float, sizes))))
+    assert read(text, "a.csv", time=header, gaps=False) == [by_size]
+
+
+@pytest.mark.parametrize(
+    ("header", "write"),
+    [
+        ("t,day", lambda i: f"{i},{i % 7 + 1}"),
+        ("onset,time", lambda i: f"{0.37 * i:.2f},{i * 7 % 31}"),
+        ("time,age", lambda i: clocked("%H:%M,", 10 * MINUTE)(i // 2) + str(20 + i * 7 % 31)),
+        ("t,year,week", lambda i: f"{i}," + clocked("%Y,%V", 7 * DAY)(i)),
+    ],
+)
+def test_rows_in_the_order_of_one_time_are_not_sorted_by_another(read, header, write):
+    text = table(header, write, range(30))
+    with pytest.raises(ValueError, match=r"different orders.*--time NAME"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", time=header.split(",")[0], gaps=False) == ["abcde" * 6]
+
+
+@pytest.mark.parametrize(
+    ("header", "write"),
+    [
+        ("year,doy", lambda i: f"2020,{1 + i / 48:.4f}"),
+        ("date,hour", lambda i: f"2020-01-01,{i / 6:.4f}"),
+        ("date,hour,minute,second", lambda i: f"2020-01-01,3,4,{i / 3}"),
+        ("time", lambda i: f"{1949 + i / 12:.5f}"),
+        ("timestamp", lambda i: EVE + i * 10 * MINUTE + i * i % 3 * MINUTE / 60),
+        ("date", lambda i: f"{1990 + i // 24}-{i // 2 % 12 + 1:02}-{1 + i % 2 * 14:02}"),
+    ],
+)
+def test_steps_that_are_nearly_even_keep_every_row_and_are_counted_when_asked(read, header, write):
+    text, expected = table(header, write, STEPS), ["abcde"[i % 5] for i in STEPS]
+    assert read(text, "a.csv") == ["".join(expected)]
+    whole = "".join("abcde"[i % 5] if i in STEPS else "." for i in range(90))
+    assert read(text, "a.csv", gaps=True) == [whole]
+
+
+def test_events_in_decimal_years_have_no_gaps(read):
+    years = 1851 + np.random.default_rng(0).integers(1, 40, 200).cumsum() / 1000
+    assert read(table("year", lambda i: f"{years[i]:.3f}", range(200)), "a.csv") == ["abcde" * 40]
 
 
 def test_decimal_years_are_sorted(read):
