@@ -17,7 +17,8 @@ _GROUPED = r"[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3}){1,4}(M[0-9]*)?"
 _FORM = rf"[-+\u2212]?(([0-9]+(M[0-9]*)?|M[0-9]+)([eE][-+]?[0-9]+)?|{_GROUPED})"
 _FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, other in (".,", ",.")}
 NUMBER = re.compile("|".join(_FORMS.values()))
-_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]*(e[-+][0-9]+)?|,[0-9]{1,2})?")
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,39})((\.[0-9]*)?([eE][-+]?[0-9]{1,2})?|,[0-9]{1,2})")
+_FILL = re.compile(r"-?(9{2,}(\.9+)?|3276[678]|65535|.*e\+[23][0-9])")  # as in netCDF and rasters
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
 
 
@@ -33,7 +34,7 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     if records.spelt and not options.numeric and fasta.need_folding(seen | declared):
         options = fasta.with_conventions(records, options)
     asked = set(map(label_of, options.missing))
-    asked |= same_numbers(seen, options.missing) if typed else set()
+    asked |= same_numbers(seen, options.missing) if typed or options.numeric else set()
     missing = seen & (asked | BLANKS if typed else asked)
     records, seen = records.noting_missing(missing), seen - missing
     if typed and not (declared or records.spelt):
@@ -71,10 +72,11 @@ def _refuse_doubtful_blank(labels: set[str], with_na: bool, options: Options) ->
 
 
 def same_numbers(texts: Iterable[str], codes: Iterable[object]) -> set[str]:
-    """The texts that spell one of the codes, as -99.0 and -99,0 spell -99."""
+    """The texts that spell one of the codes, as -99.0 does -99, to the precision of 32 bits."""
 
     def size(text: object) -> float | None:
-        return float(str(text).replace(",", ".")) if _PLAIN.fullmatch(str(text)) else None
+        value = float(str(text).replace(",", ".")) if _PLAIN.fullmatch(str(text)) else None
+        return float(f"{value:.7g}") if value and (value % 1 or abs(value) > 1e19) else value
 
     sizes = set(map(size, codes)) - {None}
     return {text for text in texts if size(text) in sizes} if sizes else set()
@@ -141,11 +143,11 @@ def parse_numbers(
 
 
 def _refuse_missing_code(numbers: np.ndarray) -> None:
-    """Weather services write a missing reading in nines, far beyond all the others."""
+    """Weather services write a missing reading as a code, far beyond all the others."""
     numbers = numbers[np.isfinite(numbers)]
     for end in (numbers.min(initial=0), numbers.max(initial=0)):
-        nines = re.fullmatch(r"-?9{2,}(\.9+)?", code := f"{end:.12g}") and end != 99
-        if nines and (numbers[numbers != end] / end < 1 / 2).all():
+        code = f"{end:.7g}" if end % 1 or abs(end) > 1e19 else f"{end:.0f}"
+        if _FILL.fullmatch(code) and end != 99 and (numbers[numbers != end] / end < 1 / 2).all():
             raise ValueError(
                 f"{code} could be a code for a missing value. Give --missing={code}, or "
                 "--missing NA if it is a measurement."
@@ -156,7 +158,9 @@ def _cut(records: Records, numbers: np.ndarray, options: Options) -> Records:
     """Every class is in the alphabet, even an empty one, so that a model can score new data."""
     breaks = options.breaks
     names = list(map(str, range(len(breaks) + 1) if options.labels is None else options.labels))
-    classes = np.where(np.isnan(numbers), -1, np.searchsorted(breaks, numbers, side="left"))
+    edges = [max(b, float(np.float32(b))) if b % 1 else b for b in breaks]  # 0.1 grows in 32 bits
+    edges = np.add(edges, 1e-14 * np.abs(edges))  # and 0.3 in a sum
+    classes = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, side="left"))
     if (classes < 0).all():
         raise ValueError("The data hold no numbers to cut into classes.")
     coded = Coded(dict.fromkeys([-1] * bool(classes.min() < 0)) | dict(enumerate(names)), classes)

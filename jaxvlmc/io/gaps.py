@@ -88,6 +88,11 @@ def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool
     return bool(twice.any())
 
 
+def are_scattered(skipped: np.ndarray, within: np.ndarray) -> bool:
+    """Whether the rows are events that fall one step apart by chance, as in milliseconds."""
+    return bool(_runs(skipped >= _STEADY, 5).any() and not _runs(within & (skipped == 0), 5).any())
+
+
 def refuse_visits(skipped: np.ndarray, within: np.ndarray) -> None:
     """Dates of visits may be one day apart by chance. A series has no record of only far ones."""
     record, near = np.cumsum(~within), within & (skipped < 4)

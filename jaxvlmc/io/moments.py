@@ -25,7 +25,11 @@ def joined(parts: Parts) -> Parts:
         if (year := parts["year"]).max() < 100:
             year = (newest := newest_year(year)) - (newest - year) % 100
         day = parts.get("day", parts.pop("date", 1))
-        parts["moment"] = _microseconds(_days(year // 1, parts.get("month", 1), day) * DAY)
+        days = _days(year // 1, month := parts.get("month", 1), day)
+        overrun = "month" in parts and (days >= _days(year // 1, month + 1, 1)).any()
+        if overrun and np.max(day) <= 31:
+            raise ValueError("A day lies past the end of its month. Remove such rows.")
+        parts["moment"] = _microseconds(days * DAY)
     if "moment" in parts or ("date" in parts and parts["date"].min() > 31):
         parts = {unit: key for unit, key in parts.items() if unit not in (*UNITS[:4], "day")}
     if "moment" in parts and not (parts["moment"] % DAY).any():

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from jaxvlmc.io.gaps import EPOCH, are_events, refuse_visits, skipped_steps
+from jaxvlmc.io.gaps import EPOCH, are_events, are_scattered, refuse_visits, skipped_steps
 from jaxvlmc.io.layout import Layout, could_be_measured
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
@@ -185,7 +185,7 @@ def _order(
             break
         tied = tied & ~moved
     if gaps is None and (skips := skipped[1:] > 0).any():
-        if are_events(twice, within & ~skips, skips):
+        if are_events(twice, within & ~skips, skips) or are_scattered(skipped[1:], within):
             return order, 0 * skipped
         if "moment" in parts:
             refuse_visits(skipped[1:], within)

@@ -3,11 +3,13 @@ import datetime
 import gzip
 import io
 import lzma
+import re
 import subprocess
 import sys
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 import jaxvlmc as jv
@@ -260,14 +262,26 @@ def test_numbers_are_cut_into_classes_closed_on_the_right(read, load):
 
 @pytest.mark.parametrize(
     ("written", "code"),
-    [("-9999", "-9999"), ("-9999.0", "-9999"), ("-99.90", "-99.9"), ("99,99", "99.99")],
+    [
+        *[("-9999", "-9999"), ("-9999.0", "-9999"), ("-99.90", "-99.9"), ("99,99", "99.99")],
+        *[("-9.999E+03", "-9999"), ("-999.9000244140625", "-999.9"), ("-32768", "-32768")],
+        *[("1e20", "1e+20"), ("9.969209968386869e+36", "9.96921e+36"), ("99999999", "99999999")],
+    ],
 )
-def test_a_reading_in_nines_is_never_classed_unasked(read, written, code):
+def test_a_code_for_a_missing_reading_is_never_classed_unasked(read, written, code):
     text = f"day;rain\n1;0\n2;{written}\n3;T\n4;12\n"
-    with pytest.raises(ValueError, match=f"--missing={code},"):
+    with pytest.raises(ValueError, match=re.escape(f"--missing={code},")):
         read(text, "a.csv", breaks=[0], missing=["T"])
     assert read(text, "a.csv", breaks=[0], missing=["T", code]) == ["0..1"]
     assert read(text, "a.csv", breaks=[0], missing=["T", "NA"]) == [f"0{int(float(code) > 0)}.1"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_reading_on_a_break_stays_below_it_despite_rounding(dtype):
+    rain = np.array([0.1, 0.1001, 0.1 + 0.2, 0.7, 0.7001, -999.9, 1e20], dtype)
+    options = {"breaks": [0.1, 0.3, 0.7], "missing": ["-999.9", "1e20"]}
+    dataset = jv.io.read_sequences(pd.DataFrame({"rain": rain}), **options)
+    assert dataset.records[0].tolist() == [0, 1, 1, 2, 3, jv.MISSING, jv.MISSING]
 
 
 def test_nines_among_numbers_of_their_size_are_measurements(read):

@@ -195,6 +195,27 @@ def test_steps_that_are_nearly_even_keep_every_row_and_are_counted_when_asked(re
     assert read(text, "a.csv", gaps=True) == [whole]
 
 
+@pytest.mark.parametrize("name", ["time_ms", "position"])
+@pytest.mark.parametrize("count", [20, 2000])
+def test_events_at_whole_numbers_have_no_gaps_though_some_are_adjacent(read, name, count):
+    times = np.r_[0, 1, 1 + np.random.default_rng(0).geometric(1 / 200, count - 2).cumsum()]
+    text = table(name, times.__getitem__, range(count))
+    assert read(text, "a.csv") == ["abcde" * (count // 5)]
+    assert len(read(text, "a.csv", gaps=True)[0]) == times[-1] + 1
+
+
+@pytest.mark.parametrize("kept", [0.2, 0.5, 0.95])
+def test_a_series_keeps_its_gaps_however_many_are_missing(read, kept):
+    steps = np.flatnonzero(np.random.default_rng(0).random(5000) < kept)
+    assert len(read(table("t", str, steps), "a.csv")[0]) == np.ptp(steps) + 1
+
+
+def test_a_day_that_the_calendar_lacks_is_named(read):
+    text = table("year,month,day", lambda i: f"2021,{4 + i // 31},{i % 31 + 1}", range(28, 34))
+    with pytest.raises(ValueError, match="past the end of its month"):
+        read(text, "a.csv")
+
+
 def test_events_in_decimal_years_have_no_gaps(read):
     years = 1851 + np.random.default_rng(0).integers(1, 40, 200).cumsum() / 1000
     assert read(table("year", lambda i: f"{years[i]:.3f}", range(200)), "a.csv") == ["abcde" * 40]
