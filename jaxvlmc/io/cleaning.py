@@ -19,7 +19,7 @@ _FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, ot
 NUMBER = re.compile("|".join(_FORMS.values()))
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,39})((\.[0-9]*)?([eE][-+]?[0-9]{1,2})?|,[0-9]{1,2})")
 _FILL = re.compile(r"-?(9{2,}(\.9+)?|3276[678]|65535|.*e\+[23][0-9])")  # as in netCDF and rasters
-_WHOLE = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
+_WHOLE = re.compile(r"(?:\+|-(?=0))?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
 
 
 def canonical(text: str) -> str:
@@ -102,7 +102,8 @@ def _unify_case(names: dict[str, str], options: Options, loose: bool) -> dict[st
 
     def key(name: str) -> str:
         folded = options.case != "keep" and (loose or options.case)
-        return _WHOLE.sub(r"\1", canonical(name).casefold() if folded else name)
+        whole = _WHOLE.fullmatch(name)
+        return whole[1] if whole else canonical(name).casefold() if folded else name
 
     if loose and not (options.case or options.declared):
         check_case(set(names.values()), "labels")
@@ -172,7 +173,8 @@ def _cut(records: Records, numbers: np.ndarray, options: Options) -> Records:
 def _bin_events(records: Records, times: np.ndarray, width: float) -> Records:
     """Bin i is [i * width, (i + 1) * width). A record runs from its first event to its last."""
     record = np.repeat(np.arange(len(records.lengths)), records.lengths)[np.isfinite(times)]
-    bins = np.floor(np.round(times[np.isfinite(times)] / width, 6))  # 0.3 / 0.1 is just under 3
+    exact = times[np.isfinite(times)] / width
+    bins = np.floor(exact + np.maximum(5e-7, 4e-16 * np.abs(exact)))  # 0.3 / 0.1 is just under 3
     first, last = np.full((2, len(records.lengths)), [[np.inf], [-np.inf]])
     np.minimum.at(first, record, bins)
     np.maximum.at(last, record, bins)

@@ -1,9 +1,10 @@
 """Find a file's delimiter and header, and the data between its titles and its footer."""
 
+from collections import Counter
 from itertools import dropwhile
 
 from jaxvlmc.io.grid import CELLS, first_rows, has_columns, header_rows
-from jaxvlmc.io.lines import Names, above_footer, below_titles, is_header
+from jaxvlmc.io.lines import Names, above_footer, below_titles, is_header, shape
 from jaxvlmc.io.options import Options
 
 
@@ -21,6 +22,8 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     headers = (h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular))
     if options.header is not False and (best := max(headers, key=lambda h: h[0], default=None)):
         _, start, mark, names = best
+        if not options.asked:
+            _refuse_rows_above(content[:start], mark)
         return above_footer(content, start, names, mark, options), mark, names
     named = options.header is not False and is_header(content, first, line, below, options, tabular)
     start, names = (first.stop, [line]) if named else (first.start, None)
@@ -34,3 +37,16 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
             return slice(max([0, *(end for end in grid if end < ends[0])]), data.stop), mark, None
     named = tabular and names and " " not in names[0] and options.format != "text"
     return data, "\x1f" if required or named else None, names  # one column has no delimiter
+
+
+def _refuse_rows_above(titles: str, mark: str) -> None:
+    """Titles differ from line to line, while rows of data differ only in their numbers."""
+    rows = [
+        line for line in titles.split("\n") if mark in line.strip(mark + '" ') and line[0] != "#"
+    ]
+    shapes = Counter(shape(row) for row in rows if any(map(str.isalnum, row)))
+    if row := next((row for row in rows if shapes[shape(row)] > 2), None):
+        raise ValueError(
+            f"Rows such as {row[:40]!r} stand above the header. Save each table in its own file, "
+            "or name a column of the lower one with --column NAME."
+        )

@@ -4,15 +4,18 @@ No rule looks at a proportion or at the number of rows. Where two readings remai
 the option that settles it.
 """
 
+import contextlib
 import dataclasses
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.options import BLANKS, NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
+from jaxvlmc.io.stamps import parse
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
 
@@ -79,8 +82,8 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
         rest = tuple(j for j, role in roles.items() if not role and j not in times)
         return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells, rest)
-    if given["time"]:
-        raise ValueError("--time orders rows, but here each row is a whole record. Leave it out.")
+    if option := "--time" if given["time"] else "--gaps" * bool(options.gaps):
+        raise ValueError(f"{option} does not apply where each row is a whole record. Leave it out.")
     weight = given["weight"] if options.weight else _weight(table, roles, split, options)
     return Layout(symbols, split, ids if options.id else ids[:1], (), weight)
 
@@ -127,6 +130,9 @@ def _roles(table: Table) -> _Roles:
 
 def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     """The one column whose name says so, the only one left, or the steps of a wide table."""
+    moments = [j for j, role in roles.items() if role in ("date", "time", "second", "onset")]
+    if options.bin_width and len(moments) == 1:
+        return tuple(moments)
     named = [j for j, role in roles.items() if role in SYMBOLS]
     unknown = [j for j, role in roles.items() if role is None and table.names[j]]
     if len(table.names) == 1 or len(named + unknown) == 1:
@@ -168,12 +174,29 @@ def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...
     found = [columns for stem, columns in several.items() if _STEP.fullmatch(stem)]
     if len(found := found or list(several.values()) * named_rows) != 1:
         return ()
-    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", table.names[j]) for j in found[0]]
+    return tuple(found[0][i] for i in _step_order([table.names[j] for j in found[0]]))
+
+
+def _step_order(names: list[str]) -> Sequence[int]:
+    """The order of a wide table's steps, which is empty if it is unclear.
+
+    A pivot sorts names as text. Steps that wrap round (98, 99, 00) or are negative stay as filed.
+    """
+    as_filed, pivoted = range(len(names)), names == sorted(names)
+    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", name) for name in names]
     numbers = [int(part[2]) for part in parts if part and parts[0] and part[1] == parts[0][1]]
-    even = len(numbers) == len(parts) and len(set(np.diff(sorted(numbers)))) == 1  # not 98, 99, 00
-    names = [table.names[j] for j in found[0]]
-    pivoted = len(numbers) == len(parts) and names == sorted(names)  # week0, week12, week4
-    return tuple(found[0][i] for i in np.argsort(numbers)) if even or pivoted else tuple(found[0])
+    if len(numbers) == len(names):
+        falls, even = np.diff(numbers) < 0, len(set(np.diff(sorted(numbers)))) == 1
+        wraps = len(names) > 3 and falls.sum() == 1 and numbers[-1] < numbers[0]
+        negative = falls.all() and re.search(r"-\d+$", names[0])
+        sure = pivoted or ((even or (len(names) > 2 and falls.all())) and not (wraps or negative))
+        return np.argsort(numbers, kind="stable").tolist() if sure else as_filed
+    if all(map(_DATE.fullmatch, names)):
+        with contextlib.suppress(ValueError):
+            orders = {tuple(np.argsort(r["moment"]).tolist()) for r in parse(names, "", Options())}
+            return as_filed if tuple(as_filed) in orders else orders.pop() * (not orders)
+    months = {name[:3].lower() for name in names if _MONTH.match(name.lower())}
+    return () if pivoted and len(months) > 2 else as_filed
 
 
 def _times(table: Table, roles: _Roles) -> tuple[int, ...]:

@@ -126,7 +126,9 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
-    if suspects and layout.time:
+    if options.bin_width:  # the spikes of several cells may be in one order of time
+        found = [j for j in suspects if not has_fractions(table, j)]
+    elif suspects and layout.time:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
             raise unclear_id(table, suspects)
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)

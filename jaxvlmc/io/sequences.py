@@ -176,7 +176,7 @@ def decode(data: bytes, encoding: str) -> str:
             f"This is not text in the encoding {encoding}. Give a text, CSV, .xlsx, FASTA or FASTQ "
             "file, or name a known encoding, as in --encoding cp1252 or utf-16."
         ) from None
-    return content.removeprefix("\ufeff").removesuffix("\x1a")  # which ends a file in DOS
+    return content.replace("\ufeff", "").removesuffix("\x1a")  # marks of a file's start and end
 
 
 def _sheet_as_text(data: bytes, name: str | None) -> str:

@@ -261,6 +261,24 @@ def test_a_clock_does_not_sort_without_the_date_beside_it(read):
     assert read(text, "a.csv", time="date,time") == ["abc"]
 
 
+@pytest.mark.parametrize(
+    ("steps", "cells"),
+    [
+        ("m11,m12,m1,m2", "abcd"),
+        ("3,4,1,2", "abcd"),
+        ("t-4,t-3,t-2,t-1", "abcd"),
+        ("t2,t1,t4,t3", "badc"),
+        ("2005,2004,2003,2001", "dcba"),
+        ("2020-01-04,2020-01-03,2020-01-02,2020-01-01", "dcba"),
+        ("1/1/2020,1/13/2020,1/2/2020,1/3/2020", "adbc"),
+        ("01/01/2020,02/01/2020,01/02/2020,02/02/2020", "abcd"),
+        ("Sep,Oct,Nov,Dec", "abcd"),
+    ],
+)
+def test_the_steps_of_a_wide_table_are_read_in_the_order_of_time(read, steps, cells):
+    assert read(f"id,{steps}\np,{','.join(cells)}\nq,a,a,a,a\n", "a.csv") == ["abcd", "aaaa"]
+
+
 def test_turns_of_a_dialogue_are_one_record(read):
     assert read("speaker,event\nA,q\nB,r\nA,q\nB,s\n", "a.csv") == ["qrqs"]
 
@@ -289,6 +307,13 @@ def test_a_frame_has_the_layout_of_its_file(load):
             {"time": "none"},
             ["ab"],
         ),
+        (
+            "who,when,what\n1,1,a\n1,2,a\n1,3,a\n\nid,time,state\n2,1,b\n2,2,c\n",
+            "'1,1,a' stand above the header",
+            {"column": "state"},
+            ["bc"],
+        ),
+        ("id,Apr,Feb,Mar\np,c,a,b\n", "A,B,C", {"column": "Feb,Mar,Apr"}, ["abc"]),
         ("bird,freq,song\nx,3400,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
         ("speaker,event\nA,a\nA,b\nB,a\nB,a\n", "--id NAME", {"id": "speaker"}, ["ab", "aa"]),
         ("id,weight,seq\nx,15,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),

@@ -284,6 +284,34 @@ def test_a_reading_on_a_break_stays_below_it_despite_rounding(dtype):
     assert dataset.records[0].tolist() == [0, 1, 1, 2, 3, jv.MISSING, jv.MISSING]
 
 
+def test_the_times_of_a_table_are_what_is_binned(read):
+    spikes = "unit,time,amplitude\n1,0.1,3.2\n2,0.3,3.5\n1,0.4,3.1\n2,0.5,3.2\n"
+    with pytest.raises(ValueError, match="'unit' could divide"):
+        read(spikes, "a.csv", bin_width=0.1)
+    assert read(spikes, "a.csv", bin_width=0.1, id="unit") == ["1001", "101"]
+    assert read(spikes, "a.csv", bin_width=0.1, id="none") == ["10111"]
+
+
+def test_seconds_since_1970_fall_in_their_own_bins(read):
+    times = "".join(f"1700000000.{i:03}\n" for i in range(1000))
+    assert read(times, bin_width=0.001) == ["1" * 1000]
+
+
+def test_a_negative_zero_is_zero(read):
+    assert read("state\n-0.0\n0.0\n-1.0\n-0\n", "a.csv") == ["0/0/-1/0"]
+
+
+def test_a_label_with_a_dot_is_not_the_declared_one_without(read):
+    with pytest.raises(ValueError, match=r"A1\.5"):
+        read("state\nA1.5\nA15\nB\n", "a.csv", alphabet=["A15", "B"])
+
+
+@pytest.mark.parametrize("part", ["id,t,state\n{0},1,a\n{0},2,b\n", ">{0}\nACGT\n", "0{0}011\n"])
+def test_joined_files_may_each_begin_with_a_byte_order_mark(read, part):
+    parts = [part.format(0), part.format(1)]
+    assert read("".join("\ufeff" + each for each in parts)) == read("".join(parts))
+
+
 def test_nines_among_numbers_of_their_size_are_measurements(read):
     assert read("day,tenths\n1,-99\n2,-80\n3,999\n4,700\n", "a.csv", breaks=[0]) == ["0011"]
 
