@@ -175,5 +175,15 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         blocks = all(a[0] <= b[0] for a, b in pairwise(keys))  # of an id
         counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
         ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
-        return len(widths) == 1 and bool(ids or counts)
+        return bool(ids or counts) if len(widths) == 1 else _follow_numbers(rows, bool(ids))
     return (mark != " " or len(columns[0]) == len(rows)) and columns[0].isdisjoint(rest)
+
+
+def _follow_numbers(rows: list[list[str]], rising: bool) -> bool:
+    """Whether records of different lengths each follow an id, or their length."""
+    sized = [row[0] == str(len(row) - 1) for row in rows if len(row) < CELLS]
+    if len(sized) > 4 and all(sized[1:]) and not sized[0] and len(rows[0]) == 2:
+        cure = "Remove the first line, and give --column 2: to skip the lengths."
+        raise ValueError(f"This looks like the format of PAutomaC. {cure}")
+    distinct = len({row[0] for row in rows}) == len(rows)
+    return (len(sized) > 3 and all(sized)) or (len(rows) > 3 and rising and distinct)

@@ -139,6 +139,7 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         return tuple(named + unknown) or (0,)
     has_id = options.id not in (None, NONE) or "id" in roles.values()
     timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
+    timed = timed or (not has_id and options.time is None and bool(_times(table, roles)))
     wide = table.headed and (has_id or not timed)
     steps = _steps(table, unknown, has_id and not timed) if wide else ()
     if steps and all(roles[j] == "label" for j in named):

@@ -292,6 +292,14 @@ def test_a_frame_has_the_layout_of_its_file(load):
     assert jv.io.Dataset.of(frame).layout == load(XES, "a.csv").layout
 
 
+def test_an_index_of_dates_is_the_time_of_a_frame():
+    days = pd.to_datetime(["2020-01-04", "2020-01-01", "2020-01-02"])
+    frame = pd.DataFrame({"state": [0, 1, 1], "temp": [2.5, 3, 1]}, days)
+    assert jv.io.Dataset.of(frame).records[0].tolist() == [1, 1, jv.MISSING, 0]
+    with pytest.raises(ValueError, match="--column NAME"):
+        jv.io.Dataset.of(frame.set_axis(["s1", "s2"], axis=1))
+
+
 @pytest.mark.parametrize(
     ("text", "message", "advice", "expected"),
     [
@@ -314,6 +322,9 @@ def test_a_frame_has_the_layout_of_its_file(load):
             ["bc"],
         ),
         ("id,Apr,Feb,Mar\np,c,a,b\n", "A,B,C", {"column": "Feb,Mar,Apr"}, ["abc"]),
+        ("11,1,2\n12,2\n13,1,1\n14,2,1\n", "--column", {"column": "2:"}, ["12", "2", "11", "21"]),
+        ("2 1 2\n1 2\n2 1 1\n2 2 1\n", "--column", {"column": "2:"}, ["12", "2", "11", "21"]),
+        (",s1,s2\n2020-01-01,a,b\n2020-01-03,b,b\n", "--column NAME", {"column": "s1"}, ["ab"]),
         ("bird,freq,song\nx,3400,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
         ("speaker,event\nA,a\nA,b\nB,a\nB,a\n", "--id NAME", {"id": "speaker"}, ["ab", "aa"]),
         ("id,weight,seq\nx,15,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),

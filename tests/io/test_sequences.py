@@ -297,6 +297,11 @@ def test_seconds_since_1970_fall_in_their_own_bins(read):
     assert read(times, bin_width=0.001) == ["1" * 1000]
 
 
+def test_na_among_digits_is_one_gap(read):
+    assert read("0110NA110NANA0110101\n") == ["0110.110..0110101"]
+    assert read("0110NA110NANA0110101\n", split="chars") == ["0110NA110NANA0110101"]
+
+
 def test_a_negative_zero_is_zero(read):
     assert read("state\n-0.0\n0.0\n-1.0\n-0\n", "a.csv") == ["0/0/-1/0"]
 
@@ -415,6 +420,7 @@ def test_one_record_can_be_chosen(load):
         (f"{BITS}\nEND\n", {}, "'END' stands among strings of digits"),
         (f"Bird 1\n{BITS}\nBird 2\n{BITS}\n", {}, "'Bird' stands among strings of digits"),
         ("[1, 2", {}, "not valid"),
+        ("4 3\n2 1 2\n1 0\n3 1 1 0\n2 2 1\n", {}, "PAutomaC.*--column 2:"),
         ("[0 1 1 0]", {}, "not valid JSON"),
         ("['a', 'b', 'a']", {}, "not valid JSON"),
         ("c(0, 1, 1)", {}, "not valid JSON"),
