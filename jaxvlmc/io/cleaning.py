@@ -17,7 +17,7 @@ _GROUPED = r"[1-9][0-9]{0,2}([G '\u2019\xa0\u202f][0-9]{3}){1,4}(M[0-9]*)?"
 _FORM = rf"[-+\u2212]?(([0-9]+(M[0-9]*)?|M[0-9]+)([eE][-+]?[0-9]+)?|{_GROUPED})"
 _FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, other in (".,", ",.")}
 NUMBER = re.compile("|".join(_FORMS.values()))
-_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,39})((\.[0-9]*)?([eE][-+]?[0-9]{1,2})?|,[0-9]{1,2})")
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,39})((\.[0-9]*)?([eE][-+][0-9]+|e[0-9]{2})?|,[0-9]{1,2})")
 _FILL = re.compile(r"-?(9{2,}(\.9+)?|3276[678]|65535|.*e\+[23][0-9])")  # as in netCDF and rasters
 _WHOLE = re.compile(r"(?:\+|-(?=0))?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
 
@@ -75,11 +75,17 @@ def same_numbers(texts: Iterable[str], codes: Iterable[object]) -> set[str]:
     """The texts that spell one of the codes, as -99.0 does -99, to the precision of 32 bits."""
 
     def size(text: object) -> float | None:
-        value = float(str(text).replace(",", ".")) if _PLAIN.fullmatch(str(text)) else None
-        return float(f"{value:.7g}") if value and (value % 1 or abs(value) > 1e19) else value
+        plain = _PLAIN.fullmatch(str(text))
+        return _as_meant(float(plain[0].replace(",", "."))) if plain else None
 
     sizes = set(map(size, codes)) - {None}
     return {text for text in texts if size(text) in sizes} if sizes else set()
+
+
+def _as_meant(value: float) -> float:
+    """The short decimal behind a number that was stored in 32 bits: 0.1 for 0.10000000149."""
+    single = (value % 1 or 1e19 < abs(value) < 3.4028235e38) and float(np.float32(value)) == value
+    return float(str(np.float32(value))) if single else value
 
 
 def _whole_numbers(labels: set[str]) -> dict[str, str]:
@@ -147,7 +153,7 @@ def _refuse_missing_code(numbers: np.ndarray) -> None:
     """Weather services write a missing reading as a code, far beyond all the others."""
     numbers = numbers[np.isfinite(numbers)]
     for end in (numbers.min(initial=0), numbers.max(initial=0)):
-        code = f"{end:.7g}" if end % 1 or abs(end) > 1e19 else f"{end:.0f}"
+        code = f"{_as_meant(float(end)):.15g}"
         if _FILL.fullmatch(code) and end != 99 and (numbers[numbers != end] / end < 1 / 2).all():
             raise ValueError(
                 f"{code} could be a code for a missing value. Give --missing={code}, or "
@@ -159,8 +165,9 @@ def _cut(records: Records, numbers: np.ndarray, options: Options) -> Records:
     """Every class is in the alphabet, even an empty one, so that a model can score new data."""
     breaks = options.breaks
     names = list(map(str, range(len(breaks) + 1) if options.labels is None else options.labels))
-    edges = [max(b, float(np.float32(b))) if b % 1 else b for b in breaks]  # 0.1 grows in 32 bits
-    edges = np.add(edges, 1e-14 * np.abs(edges))  # and 0.3 in a sum
+    for edge in (edge for edge in breaks if edge % 1):  # 0.1 grows in 32 bits
+        numbers[numbers == float(np.float32(edge))] = edge
+    edges = np.add(breaks, 1e-14 * np.abs(breaks))  # and 0.3 in a sum
     classes = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, side="left"))
     if (classes < 0).all():
         raise ValueError("The data hold no numbers to cut into classes.")

@@ -1,5 +1,6 @@
 """Find a file's delimiter and header, and the data between its titles and its footer."""
 
+import re
 from collections import Counter
 from itertools import dropwhile
 
@@ -41,10 +42,8 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
 
 def _refuse_rows_above(titles: str, mark: str) -> None:
     """Titles differ from line to line, while rows of data differ only in their numbers."""
-    rows = [
-        line for line in titles.split("\n") if mark in line.strip(mark + '" ') and line[0] != "#"
-    ]
-    shapes = Counter(shape(row) for row in rows if any(map(str.isalnum, row)))
+    rows = re.findall(rf'(?m)^"?\w[^ \n{mark}]*[{mark}].*\w.*', titles) if mark != " " else []
+    shapes = Counter(map(shape, rows))
     if row := next((row for row in rows if shapes[shape(row)] > 2), None):
         raise ValueError(
             f"Rows such as {row[:40]!r} stand above the header. Save each table in its own file, "

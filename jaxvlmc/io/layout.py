@@ -4,34 +4,25 @@ No rule looks at a proportion or at the number of rows. Where two readings remai
 the option that settles it.
 """
 
-import contextlib
 import dataclasses
 import re
-from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
-from jaxvlmc.io.options import BLANKS, NONE, Options
+from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
-from jaxvlmc.io.stamps import parse
+from jaxvlmc.io.stamps import DATE
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
+from jaxvlmc.io.wide import find_steps
 
-_STEP = re.compile(
-    r"|[tvxsapyw]|time|step|state|status|day|week|month|year|wave|age|period|pos|position|event"
-    r"|visit|obs|symbol"
-)
-_MONTH = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}")
-_DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}|([0-9]{1,2}[./]){2}(19|20)[0-9]{2})([ T].*)?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE][-+]?[0-9]{1,2})?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
+_SPIKES = re.compile(r"spikes?$|times\b")
 _SPELL = re.compile(r"(duration|end)\b")
-_AS_TIME = {"T": r".*\d[-:/]\d.*", "dy": r"\d+(\.0*)?"}  # how these are written when they are times
-_AS_TIME["hr"] = r"([01]?\d|2[0-4])(\.\d*|:?[0-5]\d.*)?"
 _Roles = dict[int, str | None]
 
 
@@ -130,18 +121,18 @@ def _roles(table: Table) -> _Roles:
 
 def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     """The one column whose name says so, the only one left, or the steps of a wide table."""
-    moments = [j for j, role in roles.items() if role in ("date", "time", "second", "onset")]
-    if options.bin_width and len(moments) == 1:
-        return tuple(moments)
     named = [j for j, role in roles.items() if role in SYMBOLS]
     unknown = [j for j, role in roles.items() if role is None and table.names[j]]
+    if options.bin_width and not any(_SPIKES.search(normalize(table.names[j])) for j in unknown):
+        unknown += [j for j, role in roles.items() if role in ("time", "second", "onset")]
     if len(table.names) == 1 or len(named + unknown) == 1:
         return tuple(named + unknown) or (0,)
     has_id = options.id not in (None, NONE) or "id" in roles.values()
     timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
-    timed = timed or (not has_id and options.time is None and bool(_times(table, roles)))
     wide = table.headed and (has_id or not timed)
-    steps = _steps(table, unknown, has_id and not timed) if wide else ()
+    dated = wide and not has_id and options.time is None and bool(_times(table, roles))
+    names = {j: table.names[j] for j in unknown if wide}
+    steps = find_steps(names, has_id and not timed, dated)
     if steps and all(roles[j] == "label" for j in named):
         few = 2 * len(steps) <= len(named + unknown)  # a long table has numbered columns too
         together = max(steps) - min(steps) < len(steps) and not (few and len(steps) == 2)
@@ -163,59 +154,13 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     )
 
 
-def _steps(table: Table, unknown: list[int], named_rows: bool) -> tuple[int, ...]:
-    """The one family of numbered columns, such as t1, t2 or Jul.93, Aug.93, in its order."""
-    families = defaultdict(list)
-    stems = {j: re.sub(r"[0-9 ]", "", normalize(table.names[j])) for j in unknown}
-    months = set(filter(_MONTH.fullmatch, stems.values()))
-    for j, stem in stems.items():
-        if (month := stem in months and len(months) > 1) or re.search("[0-9]", table.names[j]):
-            families["month" if month else stem].append(j)
-    several = {stem: columns for stem, columns in families.items() if len(columns) > 1}
-    found = [columns for stem, columns in several.items() if _STEP.fullmatch(stem)]
-    if len(found := found or list(several.values()) * named_rows) != 1:
-        return ()
-    return tuple(found[0][i] for i in _step_order([table.names[j] for j in found[0]]))
-
-
-def _step_order(names: list[str]) -> Sequence[int]:
-    """The order of a wide table's steps, which is empty if it is unclear.
-
-    A pivot sorts names as text. Steps that wrap round (98, 99, 00) or are negative stay as filed.
-    """
-    as_filed, pivoted = range(len(names)), names == sorted(names)
-    parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", name) for name in names]
-    numbers = [int(part[2]) for part in parts if part and parts[0] and part[1] == parts[0][1]]
-    if len(numbers) == len(names):
-        falls, even = np.diff(numbers) < 0, len(set(np.diff(sorted(numbers)))) == 1
-        wraps = len(names) > 3 and falls.sum() == 1 and numbers[-1] < numbers[0]
-        negative = falls.all() and re.search(r"-\d+$", names[0])
-        sure = pivoted or ((even or (len(names) > 2 and falls.all())) and not (wraps or negative))
-        return np.argsort(numbers, kind="stable").tolist() if sure else as_filed
-    if all(map(_DATE.fullmatch, names)):
-        with contextlib.suppress(ValueError):
-            orders = {tuple(np.argsort(r["moment"]).tolist()) for r in parse(names, "", Options())}
-            return as_filed if tuple(as_filed) in orders else orders.pop() * (not orders)
-    months = {name[:3].lower() for name in names if _MONTH.match(name.lower())}
-    return () if pivoted and len(months) > 2 else as_filed
-
-
 def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     """The columns named as parts of a time, unless they hold words, or else a column of dates."""
     first = table.values[table.codes[0]]
     cells = {j: "".join(table.distinct(j)[0]) for j, role in roles.items() if role in UNITS}
     named = [j for j, text in cells.items() if roles[j] == "month" or re.search("[0-9]", text)]
-    dates = [j for j, role in roles.items() if role is None and _DATE.fullmatch(first[j])]
-    found = named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named
-    return tuple([j for j in found if not could_be_measured(table, j)] or found)
-
-
-def could_be_measured(table: Table, column: int) -> bool:
-    """Whether a time's name could be that of a temperature, a heart rate or a step's length."""
-    name = re.sub(r"[\W_].*", "", table.names[column])
-    if form := _AS_TIME.get(name if name == "T" else name.lower()):
-        return not all(map(re.compile(form).fullmatch, set(table.distinct(column)[0]) - BLANKS))
-    return role_of(table.names[column]) in ("step", "period") and has_fractions(table, column)
+    dates = [j for j, role in roles.items() if role is None and DATE.fullmatch(first[j])]
+    return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
 
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:

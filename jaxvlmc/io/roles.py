@@ -14,7 +14,7 @@ SYMBOLS = ("sequence", *LABELS)
 _NAMES = {
     "id": "id ids identifier record subject person individual user visitor customer client patient"
     " participant respondent case session animal bird file filename name station trial neuron bout"
-    " caseconceptname recording ticker night mouse pid uid cookie",
+    " caseconceptname recording speaker ticker night mouse pid uid cookie",
     "weight": "weight weights count counts freq frequency n",
     "sequence": "sequence sequences seq path paths song string dna rna protein journey",
     "symbol": "state states symbol symbols token tokens stage weather",

@@ -10,7 +10,7 @@ from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.layout import Layout, decide, has_fractions, unclear_id
 from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
-from jaxvlmc.io.roles import UNITS, role_of
+from jaxvlmc.io.roles import UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
@@ -71,6 +71,9 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
     record, names = _group(table, layout.id, options)
     if options.id is None and not layout.id:
         _refuse_hidden_id(table, layout, options)
+    speakers = [j for j in layout.id if normalize(table.names[j]) == "speaker"]
+    if options.id is None and speakers and (np.diff(record) < 0).any():  # turns in one dialogue
+        raise unclear_id(table, speakers)
     order, skipped, timing = order_rows(table, layout, record, options)
     if options.id is None and layout.id and layout.time and layout.unknown:
         _refuse_second_id(table, layout, record, order)

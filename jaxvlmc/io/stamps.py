@@ -15,7 +15,8 @@ from jaxvlmc.io.roles import UNITS, role_of
 SECOND, HOUR, DAY = 10**6, 3600 * 10**6, 86_400 * 10**6  # dates and clocks are in microseconds
 Parts = dict[str, np.ndarray]
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}|([0-9]{1,2}[./]){2}(19|20)[0-9]{2})([ T].*)?")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%Y %b", "%m/%d/%Y", "%d/%m/%Y")
 _FORMATS += ("%d%b%Y", "%d%b%y")  # Stata and SAS
@@ -44,8 +45,8 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
     dated = unit in ("day", "month") or "date" in name.lower()  # a timestamp may count seconds
     if not BLANKS.isdisjoint(values):
         raise ValueError("A row has no time. Fill it in, or remove the row if it is a total.")
-    if unit == "month" and all(v[:3].lower() in _MONTHS and v.isalpha() for v in values):
-        return [{unit: np.array([_MONTHS.index(v[:3].lower()) + 1 for v in values])}]
+    if unit == "month" and all(v[:3].lower() in MONTHS and v.isalpha() for v in values):
+        return [{unit: np.array([MONTHS.index(v[:3].lower()) + 1 for v in values])}]
     if readings := _compact_dates(values, unit, dated) or _parts_of_years(values, unit):
         return readings
     if all(map(_CLOCK.fullmatch, values)):
@@ -53,7 +54,7 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
     if unit in ("time", "hour", None) and (readings := _compact_clocks(values)):
         return readings
     stem = re.fullmatch(r"([^\W\d]+[ _]?)[0-9]+", values[0])
-    if stem and stem[1][:3].lower() not in _MONTHS:  # steps such as t12
+    if stem and stem[1][:3].lower() not in MONTHS:  # steps such as t12
         return parse([value.removeprefix(stem[1]) for value in values], name, options)
     if not NUMBER.fullmatch(values[0]) or values[0].count(".") > 1:
         return _dates(values)

@@ -60,16 +60,14 @@ class Table:
 
     @classmethod
     def of_frame(cls, frame: Any, options: Options) -> "Table":
-        """A DataFrame's columns, and then the levels of its index that are an id or a time."""
+        """A DataFrame's columns, and then the levels of its index that name an id or a time."""
         if not frame.size:
             raise ValueError("The data hold no symbols.")
         named = [(str(name), frame.iloc[:, j]) for j, name in enumerate(frame.columns)]
         for level, name in enumerate(frame.index.names):
-            index = frame.index.get_level_values(level)
-            name = "date" if name is None and index.dtype.kind == "M" else name
             wanted = role_of(str(name)) in ("id", *UNITS) or normalize(str(name)) in options.asked
             if wanted and name not in frame.columns and not (options.column or "").endswith(":"):
-                named.append((str(name), index))
+                named.append((str(name), frame.index.get_level_values(level)))
         columns = [Coded.of(_lists_as_text(column)) for _, column in named]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
         return cls(*_encode(np.column_stack(cells), typed=False), [name for name, _ in named])

@@ -174,8 +174,11 @@ def split_records(strings: list[str], split: str, options: Options, layout: str)
         groups = options.split is None or {*"ACG"} < seen <= {*"ACGTUN "}
         if groups and any(map(str.isspace, seen)) and " " not in options.declared:
             records = Records.many(["".join(string.split()) for string in strings])
-        if {"N", "A"} <= seen <= {*"NA0123456789"} and not (options.split or options.declared):
-            records = Records.many([re.findall("NA|.", string) for string in strings])  # R's paste
+        pasted = {"N", "A"} < seen <= {*"NA0123456789"} and not (options.split or options.declared)
+        if pasted and "".join(strings).replace("NA", "").isdecimal():  # as R joins digits and gaps
+            digits = Records.many([string.replace("NA", "?") for string in strings])
+            gapped = digits.labels.map(lambda label: None if label == "?" else label)
+            return digits.replace(labels=gapped).noting(f"{layout}, as digits and NA")
         return records.noting(f"{layout}, as characters")
     if split == LISTS:
         return from_lists(strings).noting(f"{layout}, as lists")

@@ -5,30 +5,33 @@ import re
 import numpy as np
 
 from jaxvlmc.io.gaps import EPOCH, are_events, are_scattered, refuse_visits, skipped_steps
-from jaxvlmc.io.layout import Layout, could_be_measured
+from jaxvlmc.io.layout import Layout, has_fractions
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
-from jaxvlmc.io.options import Options
+from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import UNITS, role_of
 from jaxvlmc.io.stamps import DAY, HOUR, Parts, parse
 from jaxvlmc.io.tables import Table
 
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
+_AS_TIME = {"T": r".*\d[-:/]\d.*", "dy": r"\d+(\.0*)?"}  # how these are written when they are times
+_AS_TIME["hr"] = r"([01]?\d|2[0-4])(\.\d*|:?[0-5]\d.*)?"
 
 
 def order_rows(
     table: Table, layout: Layout, record: np.ndarray, options: Options
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The order of the rows, the number of steps missing before each in turn, and notes."""
-    as_filed, names = np.argsort(record, kind="stable"), layout.time and table.listed(layout.time)
-    if not layout.time and options.gaps:
+    times, doubtful = (layout.time, False) if options.time else _sure(table, layout.time, record)
+    as_filed, names = np.argsort(record, kind="stable"), times and table.listed(times)
+    if not times and options.gaps:
         raise ValueError(f"--gaps needs a time. Give --time one of the columns {table.listed()}.")
-    if not layout.time:
+    if not times:
         return as_filed, np.zeros(len(record), np.int64), []
     try:
         readings: list[Parts] = [{}]
-        for found in _running([_column(table, j, options) for j in layout.time], record):
+        for found in _running([_column(table, j, options) for j in times], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
-        others = [name for j, name in enumerate(table.names) if j not in layout.time]
+        others = [name for j, name in enumerate(table.names) if j not in times]
         trusted = options.time is not None and not any(role_of(name) in UNITS for name in others)
         gaps = False if layout.events and options.gaps is None else options.gaps
         whole = [_unwrapped(parts, record, as_filed, trusted) for parts in readings]
@@ -38,17 +41,36 @@ def order_rows(
         if not ordered:
             raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
         if options.time is None and (ordered[0][0] != as_filed).any():
-            if all(could_be_measured(table, j) for j in layout.time):
+            if doubtful:
                 raise ValueError("This could be a measurement. --time NAME sorts by it.")
             filed = {unit: key[as_filed] for unit, key in readings[0].items()}
             _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
-            _refuse_doubtful_sort(filed, [table.names[j] for j in layout.time], record[as_filed])
+            _refuse_doubtful_sort(filed, [table.names[j] for j in times], record[as_filed])
     except ValueError as error:
         cure = "--time none keeps the order of the file."
-        choice = " --time A,B chooses among the columns." * (len(layout.time) > 1)
+        choice = " --time A,B chooses among the columns." * (len(times) > 1)
         raise ValueError(f"In {names}: {error} {cure}{choice}") from None
     order, skipped = min(ordered, key=lambda pair: pair[1].sum())
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
+
+
+def _sure(table: Table, times: tuple[int, ...], record: np.ndarray) -> tuple[tuple[int, ...], bool]:
+    """Without what could be a measurement, if the rest order every row. Whether any is left."""
+    import pandas
+
+    if (sure := tuple(j for j in times if not _could_be_measured(table, j))) == times:
+        return times, False
+    tied = pandas.DataFrame(table.codes[:, sure]).assign(record=record).duplicated().any()
+    return (times, True) if tied else (sure or times, False)
+
+
+def _could_be_measured(table: Table, column: int) -> bool:
+    """Whether a time's name could be that of a temperature, a heart rate or a step's length."""
+    name = re.sub(r"[\W_].*", "", table.names[column])
+    if form := _AS_TIME.get(name if name == "T" else name.lower()):
+        return not all(map(re.compile(form).fullmatch, set(table.distinct(column)[0]) - BLANKS))
+    counts = role_of(table.names[column]) in ("step", "period") and name.lower() != "age"
+    return counts and has_fractions(table, column)
 
 
 def _column(table: Table, column: int, options: Options) -> list[Parts]:

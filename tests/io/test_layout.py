@@ -273,14 +273,12 @@ def test_a_clock_does_not_sort_without_the_date_beside_it(read):
         ("1/1/2020,1/13/2020,1/2/2020,1/3/2020", "adbc"),
         ("01/01/2020,02/01/2020,01/02/2020,02/02/2020", "abcd"),
         ("Sep,Oct,Nov,Dec", "abcd"),
+        ("Jan,Mar,May,Nov", "abcd"),
+        ("day30,day7,day2,day1", "abcd"),
     ],
 )
 def test_the_steps_of_a_wide_table_are_read_in_the_order_of_time(read, steps, cells):
     assert read(f"id,{steps}\np,{','.join(cells)}\nq,a,a,a,a\n", "a.csv") == ["abcd", "aaaa"]
-
-
-def test_turns_of_a_dialogue_are_one_record(read):
-    assert read("speaker,event\nA,q\nB,r\nA,q\nB,s\n", "a.csv") == ["qrqs"]
 
 
 def test_sampling_weights_are_kept(load):
@@ -292,12 +290,9 @@ def test_a_frame_has_the_layout_of_its_file(load):
     assert jv.io.Dataset.of(frame).layout == load(XES, "a.csv").layout
 
 
-def test_an_index_of_dates_is_the_time_of_a_frame():
-    days = pd.to_datetime(["2020-01-04", "2020-01-01", "2020-01-02"])
-    frame = pd.DataFrame({"state": [0, 1, 1], "temp": [2.5, 3, 1]}, days)
-    assert jv.io.Dataset.of(frame).records[0].tolist() == [1, 1, jv.MISSING, 0]
-    with pytest.raises(ValueError, match="--column NAME"):
-        jv.io.Dataset.of(frame.set_axis(["s1", "s2"], axis=1))
+def test_a_numbered_list_among_titles_is_no_table(read):
+    channels = "Channel 1,EEG\nChannel 2,EEG\nChannel 3,EEG\n\n"
+    assert read(channels + "epoch,stage\n1,W\n2,R\n3,W\n", "a.csv") == ["WRW"]
 
 
 @pytest.mark.parametrize(
@@ -321,12 +316,13 @@ def test_an_index_of_dates_is_the_time_of_a_frame():
             {"column": "state"},
             ["bc"],
         ),
-        ("id,Apr,Feb,Mar\np,c,a,b\n", "A,B,C", {"column": "Feb,Mar,Apr"}, ["abc"]),
+        ("id,Apr,Feb,Mar\np,c,a,b\n", "out of order.*A,B,C", {"column": "Feb,Mar,Apr"}, ["abc"]),
         ("11,1,2\n12,2\n13,1,1\n14,2,1\n", "--column", {"column": "2:"}, ["12", "2", "11", "21"]),
         ("2 1 2\n1 2\n2 1 1\n2 2 1\n", "--column", {"column": "2:"}, ["12", "2", "11", "21"]),
         (",s1,s2\n2020-01-01,a,b\n2020-01-03,b,b\n", "--column NAME", {"column": "s1"}, ["ab"]),
+        ("day,T,x\n1,2,b\n1,1,a\n", "measurement", {"time": "day,T"}, ["ab"]),
         ("bird,freq,song\nx,3400,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
-        ("speaker,event\nA,a\nA,b\nB,a\nB,a\n", "--id NAME", {"id": "speaker"}, ["ab", "aa"]),
+        ("speaker,event\nA,q\nB,r\nA,q\nB,s\n", "--id none", {"id": "none"}, ["qrqs"]),
         ("id,weight,seq\nx,15,abbbab\n", "--weight none", {"weight": "none"}, ["abbbab"]),
         (
             "subject,weight,t1,t2\n1,71.5,a,b\n2,80.1,b,b\n",

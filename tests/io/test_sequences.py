@@ -265,6 +265,7 @@ def test_numbers_are_cut_into_classes_closed_on_the_right(read, load):
     [
         *[("-9999", "-9999"), ("-9999.0", "-9999"), ("-99.90", "-99.9"), ("99,99", "99.99")],
         *[("-9.999E+03", "-9999"), ("-999.9000244140625", "-999.9"), ("-32768", "-32768")],
+        *[("-999999.99", "-999999.99"), ("-3.4028234663852886e+38", "-3.4028235e+38")],
         *[("1e20", "1e+20"), ("9.969209968386869e+36", "9.96921e+36"), ("99999999", "99999999")],
     ],
 )
@@ -286,10 +287,14 @@ def test_a_reading_on_a_break_stays_below_it_despite_rounding(dtype):
 
 def test_the_times_of_a_table_are_what_is_binned(read):
     spikes = "unit,time,amplitude\n1,0.1,3.2\n2,0.3,3.5\n1,0.4,3.1\n2,0.5,3.2\n"
+    with pytest.raises(ValueError, match="--column NAME"):
+        read(spikes, "a.csv", bin_width=0.1, id="unit")
     with pytest.raises(ValueError, match="'unit' could divide"):
-        read(spikes, "a.csv", bin_width=0.1)
-    assert read(spikes, "a.csv", bin_width=0.1, id="unit") == ["1001", "101"]
-    assert read(spikes, "a.csv", bin_width=0.1, id="none") == ["10111"]
+        read(spikes, "a.csv", bin_width=0.1, column="time")
+    assert read(spikes, "a.csv", bin_width=0.1, column="time", id="unit") == ["1001", "101"]
+    assert read("neuron,time\n1,0.1\n2,0.3\n1,0.4\n", "a.csv", bin_width=0.1) == ["1001", "1"]
+    trials = "trial,start_time,spike_times\n1,0,0.1\n1,0,0.3\n"
+    assert read(trials, "a.csv", bin_width=0.1) == ["101"]
 
 
 def test_seconds_since_1970_fall_in_their_own_bins(read):
@@ -299,6 +304,7 @@ def test_seconds_since_1970_fall_in_their_own_bins(read):
 
 def test_na_among_digits_is_one_gap(read):
     assert read("0110NA110NANA0110101\n") == ["0110.110..0110101"]
+    assert read("0110NA110N1A0110101\n") == ["0110NA110N1A0110101"]
     assert read("0110NA110NANA0110101\n", split="chars") == ["0110NA110NANA0110101"]
 
 
