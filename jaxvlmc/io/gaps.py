@@ -36,11 +36,8 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     steps = np.diff(key)[within]
     step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
     series = counts(step) and steps.min() == step
-    if (
-        asked
-        and (fractions or unit in ("moment", "clock"))
-        and (lengths := _nearly_even(steps)) is not None
-    ):
+    inexact = fractions or unit in ("moment", "clock")
+    if asked and inexact and (lengths := _nearly_even(steps)) is not None:
         return lengths - 1
     if beat and series and not asked:
         raise ValueError(
