@@ -68,7 +68,7 @@ def _on_calendar(days: np.ndarray, within: np.ndarray, asked: bool) -> tuple[np.
         return np.busday_count(dates.min(), dates), False
     week = np.bincount((days + 3) % 7, minlength=7) > 0  # from Monday
     if not asked and week.sum() in (5, 6):
-        worked = np.busday_count(dates.min(), dates, week)
+        worked = np.busday_count(dates.min(), dates, week.tolist())
         if _runs(np.diff(worked) == 1, _STEADY).any():
             raise ValueError(f"One day of the week or two never occur. {_CURE}")
     return days, True
