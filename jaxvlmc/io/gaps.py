@@ -34,11 +34,11 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
         return bool(regular) and not (timed and (size < 10 * SECOND or size == 60 * SECOND))
 
     steps = np.diff(key)[within]
-    step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
-    series = counts(step) and steps.min() == step
     inexact = fractions or unit in ("moment", "clock")
     if asked and inexact and (lengths := _nearly_even(steps)) is not None:
         return lengths - 1
+    step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
+    series = counts(step) and steps.min() == step
     if beat and series and not asked:
         raise ValueError(
             "The rows come at even steps, but for some in between. Remove those, or give "
@@ -87,15 +87,19 @@ def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool
 
 def are_scattered(skipped: np.ndarray, within: np.ndarray) -> bool:
     """Whether the rows are events that fall one step apart by chance, as in milliseconds."""
-    return bool(_runs(skipped >= _STEADY, 5).any() and not _runs(within & (skipped == 0), 5).any())
+    return bool(_runs(skipped >= _STEADY, 5).any()) and not _keeps_step(skipped, within)
 
 
 def refuse_visits(skipped: np.ndarray, within: np.ndarray) -> None:
     """Dates of visits may be one day apart by chance. A series has no record of only far ones."""
     record, near = np.cumsum(~within), within & (skipped < 4)
-    steady = _runs(within & (skipped == 0), 5).any()
-    if not (steady or np.isin(record[within], record[near]).all()):
+    if not (_keeps_step(skipped, within) or np.isin(record[within], record[near]).all()):
         raise ValueError(f"The dates could be those of visits, or of a series. {_CURE}")
+
+
+def _keeps_step(skipped: np.ndarray, within: np.ndarray) -> bool:
+    """Whether some record takes five single steps running."""
+    return bool(_runs(within & (skipped == 0), 5).any())
 
 
 def _runs(flags: np.ndarray, length: int) -> np.ndarray:

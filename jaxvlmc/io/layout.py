@@ -73,7 +73,8 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
         rest = tuple(j for j, role in roles.items() if not role and j not in times)
         return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells, rest)
-    if option := "--time" if given["time"] else "--gaps" * bool(options.gaps):
+    if given["time"] or options.gaps:
+        option = "--time" if given["time"] else "--gaps"
         raise ValueError(f"{option} does not apply where each row is a whole record. Leave it out.")
     weight = given["weight"] if options.weight else _weight(table, roles, split, options)
     return Layout(symbols, split, ids if options.id else ids[:1], (), weight)

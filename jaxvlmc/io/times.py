@@ -156,16 +156,24 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     newest_first = "moment" in parts and ((np.diff(parts["moment"]) < 0) | starts).all()
     if qualified and "time" in parts and parts["time"].max() < EPOCH and not newest_first:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
-    years_fall = "year" in parts and (np.diff(parts["year"])[~starts] < 0).any()
-    unnamed, dated = not all(map(role_of, names)), years_fall or {"moment", "date"} & set(parts)
-    for place, (unit, key) in enumerate(parts.items()):  # beside dates, a step may number the rows
-        rival = unnamed or unit[-1] == " " or (not dated and key.max() > CYCLES.get(unit, 0))
+    if _has_rival(parts, ~starts, unnamed=not all(map(role_of, names))):
+        raise ValueError("The columns give different orders. Choose one with --time NAME.")
+
+
+def _has_rival(parts: Parts, within: np.ndarray, unnamed: bool) -> bool:
+    """Whether one part has the rows in order as they are. Beside dates, it may only number them."""
+    steps = {unit: np.diff(key)[within] for unit, key in parts.items()}
+    dated = "moment" in parts or "date" in parts or ("year" in parts and (steps["year"] < 0).any())
+    for place, (unit, step) in enumerate(steps.items()):
+        runs_on = not dated and parts[unit].max() > CYCLES.get(unit, 0)
         ways = (1, -1) if unnamed and place else (1,)  # a date without a name comes first
-        steps = np.diff(key)[~starts]
-        forward = (steps % DAY < DAY // 2 if unit == "clock" else steps >= 0).all() and steps.any()
-        aged = not dated and "period" in parts and unit != "period"  # the ages may be of visitors
-        if (aged and forward) or (rival and any((way * steps > 0).all() for way in ways)):
-            raise ValueError("The columns give different orders. Choose one with --time NAME.")
+        if (unnamed or unit[-1] == " " or runs_on) and any((way * step > 0).all() for way in ways):
+            return True
+        if not dated and "period" in parts and unit != "period":  # the ages may be of visitors
+            forward = step % DAY < DAY // 2 if unit == "clock" else step >= 0
+            if forward.all() and step.any():
+                return True
+    return False
 
 
 def _refuse_restart(parts: Parts, symbols: np.ndarray, record: np.ndarray) -> None:
@@ -199,10 +207,12 @@ def _order(
         return order, skipped
     for (unit, key), moved in zip(parts.items(), moves, strict=True):
         if moved[tied].all():  # the first part that leaves no ties counts the steps
-            clock = None if unit == next(iter(parts)) else one_clock(parts)
+            finer = unit != next(iter(parts))
+            clock = one_clock(parts) if finer else None
             if clock is not None and (np.diff(clock[order]) > 0)[within].all():
-                unit, key = "clock", clock
-            tied = within if (np.diff(key[order]) > 0)[within].all() else tied  # it counts on
+                unit, key, tied = "clock", clock, within
+            elif finer and (np.diff(key[order]) > 0)[within].all():  # it counts on by itself
+                tied = within
             skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
             break
         tied = tied & ~moved

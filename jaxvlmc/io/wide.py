@@ -1,6 +1,5 @@
 """The columns of a wide table that are its steps, such as t1, t2 or Jul.93, Aug.93."""
 
-import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -35,21 +34,14 @@ def find_steps(names: dict[int, str], named_rows: bool, dated_rows: bool) -> tup
 
 
 def _order(names: list[str]) -> Sequence[int]:
-    """A pivot sorts names as text. Steps that wrap round (98, 99, 00) or are negative stay."""
+    """The order of time. A pivot sorts names as text."""
     as_filed, pivoted = range(len(names)), names == sorted(names)
     parts = [re.fullmatch(r"(\D*)([0-9]{1,9})", name) for name in names]
     numbers = [int(part[2]) for part in parts if part and parts[0] and part[1] == parts[0][1]]
     if len(numbers) == len(names):
-        falls, even = np.diff(numbers) < 0, len(set(np.diff(sorted(numbers)))) == 1
-        wraps = len(names) > 3 and falls.sum() == 1 and numbers[-1] < numbers[0]
-        negative = falls.all() and re.search(r"-\d+$", names[0])
-        years = falls.all() and min(numbers) > 999
-        sure = pivoted or years or (even and not (wraps or negative))
-        return np.argsort(numbers, kind="stable").tolist() if sure else as_filed
-    orders = set()
-    with contextlib.suppress(ValueError):
-        readings = parse(names, "", Options()) if all(map(DATE.fullmatch, names)) else []
-        orders = {tuple(np.argsort(each["moment"], kind="stable").tolist()) for each in readings}
+        sort = pivoted or _size_is_order(numbers, names[0])
+        return np.argsort(numbers, kind="stable").tolist() if sort else as_filed
+    orders = _date_orders(names)
     if len(orders) == 1 and (pivoted or tuple(reversed(as_filed)) in orders):
         return orders.pop()
     months = [MONTHS.index(name[:3].lower()) for name in names if _MONTH.match(name.lower())]
@@ -58,3 +50,21 @@ def _order(names: list[str]) -> Sequence[int]:
         cure = "List them in the order of time, as in --column A,B,C."
         raise ValueError(f"The columns {', '.join(names[:3])[:80]}, ... are out of order. {cure}")
     return as_filed
+
+
+def _size_is_order(numbers: list[int], first_name: str) -> bool:
+    """Falling years, or even steps that neither wrap round (11, 12, 1, 2) nor are negative."""
+    falls, even = np.diff(numbers) < 0, len(set(np.diff(sorted(numbers)))) == 1
+    wraps = len(numbers) > 3 and falls.sum() == 1 and numbers[-1] < numbers[0]
+    negative = falls.all() and re.search(r"-\d+$", first_name)
+    years = falls.all() and min(numbers) > 999
+    return bool(years or (even and not (wraps or negative)))
+
+
+def _date_orders(names: list[str]) -> set[tuple[int, ...]]:
+    """The order under each way to read the names as dates, if they are dates."""
+    try:
+        readings = parse(names, "", Options()) if all(map(DATE.fullmatch, names)) else []
+    except ValueError:
+        return set()
+    return {tuple(np.argsort(each["moment"], kind="stable").tolist()) for each in readings}
