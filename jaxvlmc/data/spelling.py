@@ -49,7 +49,7 @@ def are_spelt(strings: Sequence[str], alphabet: Alphabet | None = None) -> bool 
     longest = max(string for string in distinct if len(string) == size)[:1000]
     if _ONE_RUN.fullmatch(longest):
         return True
-    characters = set(Coded.of("".join(distinct)).values.values())
+    characters = set(Coded.of("".join(distinct)).values.values()) - {"?"}  # a symbol unread
     if characters <= set("01") and any(len(s) > 1 and s[0] == "0" for s in distinct):
         return size > 2 or None
     if size == 2:

@@ -89,7 +89,7 @@ def need_folding(characters: Set[str]) -> bool:
     """Whether the characters of other text are bases, and not just the four in one case."""
     letters = {character.upper() for character in characters}
     tidy = characters <= _BASES or characters <= set("acgtu")
-    return not tidy and letters <= _BASES | set("N-") and len(letters & _BASES) >= 3
+    return not tidy and letters <= _BASES | set("N-?") and len(letters & _BASES) >= 3
 
 
 def with_conventions(records: Records, options: Options) -> Options:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
-from jaxvlmc.data.spelling import BLOCKS
+from jaxvlmc.data.spelling import BLOCKS, are_lists
 from jaxvlmc.io.lines import NUMERAL, ROWS, shape
 from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import normalize, role_of
@@ -165,6 +165,10 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     columns = [set(column) - BLANKS for column in zip(*rows, strict=False)]
     if mark == " " and len(widths) == 1 and sum(len(column) > 1 for column in columns) < 2:
         return False  # Stage 1, Stage 2
+    last = (bool(NUMERAL.match(c)) == (j == len(r)) for r in rows for j, c in enumerate(r, 1))
+    if len(widths) > 1 and not options.declared and all(last) and are_lists(lines, mark):
+        cure = "Move it to the front and give --column 2:, or give --split if it is a symbol."
+        raise ValueError(f"The number that ends each line could be a class or a count. {cure}")
     kinds = [{bool(NUMERAL.match(cell)) for cell in column} for column in columns]
     if ({True} in kinds and {False} in kinds) or _AUDACITY.match(lines[0]):
         return True
@@ -176,7 +180,8 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
         ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
         return bool(ids or counts) if len(widths) == 1 else _follow_numbers(rows, bool(ids))
-    return (mark != " " or len(columns[0]) == len(rows)) and columns[0].isdisjoint(rest)
+    named = len(columns[0]) == len(rows) or (len(columns[0]) > 1 and are_lists(lines, " "))
+    return (mark != " " or named) and columns[0].isdisjoint(rest)
 
 
 def _follow_numbers(rows: list[list[str]], rising: bool) -> bool:

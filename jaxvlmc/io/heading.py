@@ -7,6 +7,7 @@ from itertools import dropwhile
 from jaxvlmc.io.grid import CELLS, first_rows, has_columns, header_rows
 from jaxvlmc.io.lines import Names, above_footer, below_titles, is_header, shape
 from jaxvlmc.io.options import Options
+from jaxvlmc.io.roles import normalize
 
 
 def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str | None, Names]:
@@ -23,8 +24,7 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     headers = (h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular))
     if options.header is not False and (best := max(headers, key=lambda h: h[0], default=None)):
         _, start, mark, names = best
-        if not options.asked:
-            _refuse_rows_above(content[:start], mark)
+        _refuse_rows_above(content[:start].rstrip().rpartition("\n")[0], mark, options)
         return above_footer(content, start, names, mark, options), mark, names
     named = options.header is not False and is_header(content, first, line, below, options, tabular)
     start, names = (first.stop, [line]) if named else (first.start, None)
@@ -40,12 +40,14 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     return data, "\x1f" if required or named else None, names  # one column has no delimiter
 
 
-def _refuse_rows_above(titles: str, mark: str) -> None:
-    """Titles differ from line to line, while rows of data differ only in their numbers."""
-    rows = re.findall(rf'(?m)^"?\w[^ \n{mark}]*[{mark}].*\w.*', titles) if mark != " " else []
-    shapes = Counter(map(shape, rows))
-    if row := next((row for row in rows if shapes[shape(row)] > 2), None):
+def _refuse_rows_above(titles: str, mark: str, options: Options) -> None:
+    """Titles differ from line to line, while rows of data begin alike or share their cells."""
+    lines = re.findall(rf'(?m)^"?\w[^ \n{mark}]*(?:[{mark}].*)?$', titles)
+    rows = [list(enumerate(line.split(mark))) for line in lines]
+    cells = Counter((j, cell if j else shape(cell)) for row in rows for j, cell in row if cell)
+    named = options.asked <= set(map(normalize, re.split(rf"[\n{mark}]", titles)))
+    if mark != " " and named and max(cells.values(), default=0) > 2:
         raise ValueError(
-            f"Rows such as {row[:40]!r} stand above the header. Save each table in its own file, "
-            "or name a column of the lower one with --column NAME."
+            f"Rows such as {lines[1][:40]!r} stand above the header. Save each table in its own "
+            "file, or give --column a name that only the lower one has."
         )

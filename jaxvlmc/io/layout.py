@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.options import NONE, Options
-from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
+from jaxvlmc.io.roles import LABELS, SYMBOLS, TALLY, UNITS, normalize, role_of
 from jaxvlmc.io.stamps import DATE
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
@@ -19,7 +19,6 @@ from jaxvlmc.io.wide import find_steps
 
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE][-+]?[0-9]{1,2})?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
-_TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _SPIKES = re.compile(r"spikes?$|times\b")
 _SPELL = re.compile(r"(duration|end)\b")
@@ -198,7 +197,7 @@ def unclear_id(table: Table, columns: list[int]) -> ValueError:
 def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[int, ...]:
     """A count or a sampling weight, but not what could be the weight of a body."""
     named = [j for j, role in roles.items() if role == "weight"]
-    tallies = [j for j in roles if roles[j] is None and _TALLY.search(normalize(table.names[j]))]
+    tallies = [j for j in roles if roles[j] is None and TALLY.search(normalize(table.names[j]))]
     unclear = len(named) > 1 or (tallies and not named and options.column is None)
     name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
     tally = named and named[0] == len(table.names) - 1 and not has_fractions(table, named[0])

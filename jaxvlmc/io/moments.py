@@ -18,9 +18,15 @@ def joined(parts: Parts) -> Parts:
     """
     parts = dict(parts)
     if "day" in parts and parts["day"].max() > 31:  # of the year
-        parts.pop("month", None)
+        parts = {unit: key for unit, key in parts.items() if unit not in UNITS[1:4]}
     inner = {unit for unit, key in parts.items() if key.max() <= CYCLES.get(unit, -1)}
     daily = "day" in inner and parts.keys().isdisjoint(["month", "week"])
+    if (
+        daily
+        and "year" in parts
+        and 1001 in np.diff(np.unique(1000 * parts["year"] + parts["day"]))
+    ):
+        del parts["year"]  # the days count on through New Year
     if "moment" not in parts and "year" in parts and ("month" in inner or daily):
         if (year := parts["year"]).max() < 100:
             year = (newest := newest_year(year)) - (newest - year) % 100

@@ -11,6 +11,9 @@ LABELS = ("symbol", "event", "label")
 SYMBOLS = ("sequence", *LABELS)
 """The roles of a column that holds the data. Only a sequence has many symbols in a cell."""
 
+TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
+"""Part of a name that may be that of a count."""
+
 _NAMES = {
     "id": "id ids identifier record subject person individual user visitor customer client patient"
     " participant respondent case session animal bird file filename name station trial neuron bout"

@@ -9,7 +9,7 @@ from jaxvlmc.data.covariates import Cells, split_kind
 from jaxvlmc.data.records import Records
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.layout import Layout, decide, has_fractions, unclear_id
-from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
+from jaxvlmc.io.options import BLANKS, CHARS, NONE, Options, check_limit
 from jaxvlmc.io.roles import UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
@@ -24,9 +24,12 @@ def table_records(table: Table, options: Options) -> Records:
     ends = {0: 1, -1: -2} if len(table.codes) > 2 else {}
     notes = {i: f"skipped the row {table.row(i)}" for i in ends if _is_note(table, i, ends[i])}
     if notes:
-        table = dataclasses.replace(table, codes=np.delete(table.codes, list(notes), axis=0))
+        codes, parted = (np.delete(rows, list(notes), 0) for rows in (table.codes, table.parted))
+        table = dataclasses.replace(table, codes=codes, parted=parted)
     kept = {n: table.find(split_kind(n)[0], "--covariates") for n in options.covariates}
     layout = decide(table, options, tuple(kept.values()))
+    if table.parted.any() and layout.id and layout.split == NONE and not layout.time:
+        _refuse_appendix(table, layout)
     records = (_long if layout.long else _record_per_row)(table, layout, options)
     if kept:
         if (rows := records.rows) is None:
@@ -46,6 +49,18 @@ def _is_note(table: Table, row: int, beside: int) -> bool:
     if not timed or any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
         return False
     return bool(((table.codes == table.codes[row]) & (table.codes > 0)).sum(axis=0).max() == 1)
+
+
+def _refuse_appendix(table: Table, layout: Layout) -> None:
+    """Below the last empty row, a summary or a key begins with a row like no other."""
+    row, parts = np.flatnonzero(table.parted)[-1], (layout.id, layout.symbols)
+    alike = (
+        np.isin(table.codes[:, j], table.codes[row, j]) & (table.codes[:, j] > 0) for j in parts
+    )
+    if not any(np.delete(cells, row, 0).any() for cells in alike):
+        raise ValueError(
+            f"A second table could begin at {table.row(row)}. Remove it, or the empty row above it."
+        )
 
 
 def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
@@ -69,7 +84,7 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
 def _long(table: Table, layout: Layout, options: Options) -> Records:
     """A record for each id, in the order in which the ids first appear."""
     record, names = _group(table, layout.id, options)
-    if options.id is None and not layout.id:
+    if options.id is None and not (layout.id or options.record_separator):
         _refuse_hidden_id(table, layout, options)
     speakers = [j for j in layout.id if normalize(table.names[j]) == "speaker"]
     if options.id is None and speakers and (np.diff(record) < 0).any():  # turns in one dialogue
@@ -87,6 +102,7 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
         if (weights[record] != by_row).any():
             raise ValueError(f"--weight {options.weight} changes within a record. Give each one.")
     notes = [f"table, a symbol per row in {table.listed(layout.symbols)}"]
+    notes += ["records ending at empty rows"] * (options.record_separator == "\n\n")
     notes += [f"a record per {table.listed(layout.id)}"] * bool(layout.id) + timing
     return Records(table.coded(codes), lengths, names, weights, layout=", ".join(notes), rows=rows)
 
@@ -108,7 +124,8 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     """Each row's record, and the records' names."""
     import pandas
 
-    record, names = np.zeros(len(table.codes), np.int64), [""]
+    record = np.cumsum(table.parted & (options.record_separator == "\n\n"))
+    names = [""] * (record[-1] + 1)
     for j in ids:
         values, index = table.distinct(j)
         if not (given := table.codes[:, j] > 0).all():
@@ -126,6 +143,10 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
 
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
+    starts = table.values[np.r_[table.codes[0, 0], table.codes[table.parted, 0]]]
+    if len(starts) > 1 and set(starts) == {"1"} and layout.symbols != (0,):  # as in CoNLL
+        cure = r"Give --record-separator '\n\n' for a record each, or none for one in all."
+        raise ValueError(f"The rows are numbered afresh below each empty one. {cure}")
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]

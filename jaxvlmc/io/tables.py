@@ -1,5 +1,6 @@
 """Tables of text, parsed by pandas."""
 
+import csv
 import dataclasses
 import io
 import re
@@ -10,16 +11,22 @@ import numpy as np
 from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.io.cleaning import canonical
 from jaxvlmc.io.options import Options, check_limit
-from jaxvlmc.io.roles import UNITS, normalize, role_of
+from jaxvlmc.io.roles import TALLY, UNITS, normalize, role_of
+
+_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
-    """Cell (i, j) is `values[codes[i, j]]`, and code 0 is blank. Unnamed columns are 1, 2, ... ."""
+    """Cell (i, j) is `values[codes[i, j]]`, and code 0 is blank. Unnamed columns are 1, 2, ... .
+
+    `parted` marks each row that has an empty one above it.
+    """
 
     codes: np.ndarray
     values: np.ndarray
     names: list[str]
+    parted: np.ndarray
     headed: bool = True
 
     @classmethod
@@ -32,22 +39,31 @@ class Table:
         text = np.frombuffer(raw := body.encode() + b"\n" * (body[-1:] != "\n"), np.uint8)
         marks, ends = (np.flatnonzero(text == ord(mark)) for mark in (delimiter, "\n"))
         width = max(len(names or ()), int(np.diff(marks.searchsorted(ends), prepend=0).max()) + 1)
-        check_limit(int(np.count_nonzero(np.diff(ends, prepend=-1) > 1)) * width, "cells")
+        check_limit(len(ends) * width, "cells")
         separator = r"\s+" if delimiter == " " else delimiter
         plain: Any = {"dtype": object, "na_filter": False, "skipinitialspace": True}
+        plain["skip_blank_lines"] = width == 1  # where "" is a gap
+        plain["quoting"] = (
+            csv.QUOTE_NONE if _has_bare_quotes(body, delimiter) else csv.QUOTE_MINIMAL
+        )
         try:
             frame = pandas.read_csv(io.BytesIO(raw), sep=separator, names=range(width), **plain)
         except pandas.errors.ParserError as error:
             raise ValueError(f"The table is malformed ({error}). Check its quotes.") from None
         top = [*(names or ()), *[""] * width][:width]
-        codes, values = _encode(np.vstack([np.array(top, object), frame.to_numpy()]), typed=True)
-        header, codes = codes[0], codes[1:]
+        heads = np.array([list(map(case, top)) for case in _CASES], object)
+        codes, values = _encode(np.vstack([heads, frame.to_numpy()]), typed=True)
+        header, (heads, codes) = codes[0], np.split(codes, [len(heads)])
         used, keep = codes.any(axis=0) | (header > 0), codes.any(axis=1) | (width == 1)
-        keep &= (codes != header).any(axis=1) if names else values[codes[:, 0]] != "\\"  # Audacity
+        empties = np.cumsum(~keep)
+        keep &= (
+            ~_headers(codes, values, heads) if names else values[codes[:, 0]] != "\\"
+        )  # Audacity
+        parted = np.diff(empties[keep], prepend=len(keep)) > 0
         if names is None:  # only blank margins go
             used = np.logical_or.accumulate(used) & np.logical_or.accumulate(used[::-1])[::-1]
         titles = values[header[used]] if names else np.arange(1, used.sum() + 1).astype(str)
-        table = cls(codes[keep][:, used], values, titles.tolist(), names is not None)
+        table = cls(codes[keep][:, used], values, titles.tolist(), parted, names is not None)
         if not table.codes.size:
             raise ValueError("The table has no rows of data.")
         if names and (extra := codes[keep, len(names) :].any(axis=1)).any():
@@ -70,7 +86,8 @@ class Table:
                 named.append((str(name), frame.index.get_level_values(level)))
         columns = [Coded.of(_lists_as_text(column)) for _, column in named]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
-        return cls(*_encode(np.column_stack(cells), typed=False), [name for name, _ in named])
+        codes, values = _encode(np.column_stack(cells), typed=False)
+        return cls(codes, values, [name for name, _ in named], np.zeros(len(codes), bool))
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
         """A column's values in the order in which they appear, and each row's index into them."""
@@ -99,6 +116,31 @@ class Table:
 
     def row(self, index: int) -> str:
         return repr(", ".join(self.values[self.codes[index]])[:60])
+
+
+def _has_bare_quotes(body: str, delimiter: str) -> bool:
+    """Whether a quotation mark is a token, as in tagged text, and no word is in quotes."""
+    if delimiter not in "\t " or '"' not in body:
+        return False
+    return bool(re.search(r'"(?<!\S")(?!\S)', body)) and not re.search(r'"(?<!\S")\w', body)
+
+
+def _headers(codes: np.ndarray, values: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """Which rows repeat the header, spelt as in `heads`. Other names begin another table."""
+    known = [j for j, name in enumerate(values[heads[0]]) if role_of(name)]
+    again = (codes == heads[0]).all(axis=1)
+    rows = np.flatnonzero(np.isin(codes, heads[:, known]).any(axis=1) & ~again)
+    again[rows] = (codes[rows, None] == heads).any(axis=1).all(axis=1) & (heads.shape[1] > 1)
+    for row in np.unique(codes[rows[~again[rows]]], axis=0)[:1000]:
+        cells = values[row[row > 0]].tolist()
+        named = [
+            cell in values[heads] or role_of(cell) or TALLY.search(cell.lower()) for cell in cells
+        ]
+        if len(set(cells)) == len(cells) > 1 and all(named):
+            raise ValueError(
+                f"A second table begins at {', '.join(cells)[:60]!r}. Save each in its own file."
+            )
+    return again
 
 
 def _lists_as_text(column: Any) -> Any:

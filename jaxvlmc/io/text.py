@@ -168,7 +168,7 @@ def split_records(strings: list[str], split: str, options: Options, layout: str)
     """A record for each string."""
     if split == CHARS:
         if not all(map(str.isascii, strings)) and not options.declared:
-            strings = list(map(canonical, strings))
+            strings = [canonical(string).replace("\ufe0f", "") for string in strings]  # emoji style
         records = Records.many(strings)
         seen = set(records.labels.values.values())
         groups = options.split is None or {*"ACG"} < seen <= {*"ACGTUN "}

@@ -137,6 +137,8 @@ def _refuse_hidden_wrap(unit: str, falls: np.ndarray, written: Parts) -> None:
     cycles = {}
     if unit == "time" and (top := written[unit].max()) <= 2400:
         cycles["could be a clock that passes midnight"] = 24 if top <= 24 else 2400
+    elif unit == "day" and written[unit].max() <= 7 and "time" not in written:
+        cycles["could be a day of the week"] = 7
     elif unit == "moment":
         cycles["passes December within one year"] = 365 * DAY * ("month" in written)
         cycles["passes midnight on one date"] = DAY * bool(hours)

@@ -223,10 +223,11 @@ def test_questions(read, text, options, message, advice, expected):
     assert read(text, "a.csv", **options, **advice) == expected
 
 
-def test_an_empty_line_can_end_a_record_of_text_only(read):
+def test_an_empty_line_can_end_a_record(read):
     assert read("NN\nVB\n\nDT\nNN\n", record_separator="\\n\\n") == ["NN/VB", "DT/NN"]
-    with pytest.raises(ValueError, match="applies to text"):
-        read("a NN\nb VB\n\nc DT\n", column="2", record_separator="\n\n")
+    assert read("a NN\nb VB\n\n\nc DT\n", column="2", record_separator="\n\n") == ["NN/VB", "DT"]
+    with pytest.raises(ValueError, match="can only be"):
+        read("a NN\nb VB\n>\nc DT\n", column="2", record_separator=">")
 
 
 @pytest.mark.parametrize("name", ["a", "gi|1|a"])

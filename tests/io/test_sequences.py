@@ -521,3 +521,15 @@ def test_quotes_round_every_label_are_dropped(read):
 def test_a_table_in_a_text_file_may_have_its_cells_split(read, title, mark):
     text = title + "bird,song\nann,abab\nbob,bba\n".replace(",", mark) + "Source: our tapes\n"
     assert read(text, split="chars") == ["abab", "bba"]
+
+
+def test_a_question_mark_among_bits_or_bases_is_one_symbol(read):
+    with pytest.raises(ValueError, match="--missing"):
+        read("0110?1001\n01?10\n")
+    assert read("0110?1001\n01?10\n", missing="?") == ["0110.1001", "01.10"]
+    assert read("ACGT?ACG\nTTG?A\n") == ["ACGT.ACG", "TTG.A"]
+
+
+def test_an_emoji_is_one_character(read):
+    sun, rain = "\u2600", "\U0001f327"
+    assert read(f"{sun}\ufe0f{rain}\ufe0f{sun}{sun}\ufe0f\n") == [sun + rain + sun + sun]

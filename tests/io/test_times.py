@@ -131,6 +131,7 @@ def test_a_counter_is_no_clock_or_date(read, name, step, form):
             "hour",
         ),
         ("day,time", "1,23:00 1,23:30 1,0:00 1,0:30", "midnight on one date"),
+        ("day,hour", "7,0 7,12 1,0 1,12", "day of the week"),
         ("year,month", "2023,Nov 2023,Dec 2023,Jan 2023,Feb", "December"),
     ],
 )
@@ -264,6 +265,8 @@ def test_gaps_are_counted_across_the_end_of_a_month_day_or_hour(read, header, wr
         ("week,day", lambda i: f"{1 + i // 5},{1 + i % 5}"),
         ("week,day", lambda i: f"{1 + i // 3},{1 + i % 3 * 2}"),
         ("doy", clocked("%j", DAY, strip=True)),
+        ("doy,week", clocked("%j,%V", DAY, strip=True)),
+        ("year,day", lambda i: clocked("%Y,", DAY)(i) + str(i + 1)),
     ],
 )
 def test_a_part_with_a_cycle_of_its_own_makes_no_false_gaps(read, header, write):
