@@ -81,6 +81,7 @@ class FileOptions:
     format: Annotated[str | None, _option("KIND", "fasta, fastq, text or table.")] = None
     encoding: Annotated[str | None, _option("NAME", "The encoding, if it is not UTF-8.")] = None
     sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook.")] = None
+    skip: Annotated[int, _option("N", "Drop this many lines from the top.")] = 0
 
     def read(self, file: Path, alphabet: Any, *, quiet: bool, covariates: Any = ()) -> Dataset:
         """Read the file and say how: on standard error if `quiet`, to keep the output pure."""

@@ -20,6 +20,8 @@ NUMBER = re.compile("|".join(_FORMS.values()))
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,39})((\.[0-9]*)?([eE][-+][0-9]+|e[0-9]{2})?|,[0-9]{1,2})")
 _FILL = re.compile(r"-?(9{2,}(\.9+)?|3276[678]|65535|.*e\+[23][0-9])")  # as in netCDF and rasters
 _DRESSED = re.compile(r"^(?:'(.+)'|- (.+))$")  # as in SQL, and in a list of YAML or Markdown
+_FLAG = re.compile(r"(?<=[0-9])[*#]$")  # on an estimated reading
+_LARGE = re.compile("[1-9][0-9]{2,}")
 _WHOLE = re.compile(r"(?:\+|-(?=0))?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
 
 
@@ -43,7 +45,12 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     if typed and not declared and ("?" in seen or not records.spelt):
         _refuse_doubtful_blank(seen, "NA" in missing - asked, options)
     names = {label: canonical(label) if typed else label for label in seen}
-    if not options.numeric:
+    if options.numeric:
+        names = {label: _FLAG.sub("", name) for label, name in names.items()}
+    else:
+        if typed and len(labels.codes) == len(seen) > 4 and all(map(_LARGE.fullmatch, seen)):
+            cure = "Give --bin-width for times of events, --breaks for measurements, or --alphabet."
+            raise ValueError(f"No number occurs twice, so these may be no symbols. {cure}")
         words = options.split == " " and sum(map(str.isalpha, seen)) > 2  # prose has numbers too
         names |= {} if records.spelt or words else _whole_numbers(seen - records.exact)
         names = _unify_case(names, options, loose=typed and not records.spelt)

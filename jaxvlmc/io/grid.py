@@ -9,7 +9,9 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from itertools import chain, islice, pairwise
+from typing import Any
 
 from jaxvlmc.data.spelling import BLOCKS, are_lists
 from jaxvlmc.io.lines import NUMERAL, ROWS, shape
@@ -20,6 +22,7 @@ CELLS = 200  # of a row, to be examined
 _YEARS = frozenset(map(str, range(1800, 2100)))
 _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
 _AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
+_WHOLE = r"(\d{1,30}(\.0+)?|\d(\.\d+)?e\+\d\d)"
 _Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
 
 
@@ -27,12 +30,21 @@ def first_rows(head: str, mark: str) -> _Rows:
     """The first rows that hold something. A # before names is no part of them."""
     lines, rows = io.StringIO(head), {}
     trimmed = (line.strip(" ").removeprefix("# ").rstrip(" \n") + "\n" for line in lines)
-    reader = csv.reader(trimmed, delimiter=mark, skipinitialspace=True)
+    reader = csv.reader(trimmed, delimiter=mark, skipinitialspace=True, quoting=quoting(head, mark))
     with contextlib.suppress(csv.Error):  # a huge field: this is not the file's delimiter
         for row in islice(filter(lambda row: "".join(row).strip(), reader), ROWS):
             first = row[0] if row[0] in BLANKS else row[0].strip().lstrip("#") or row[0]
             rows[lines.tell()] = [first, *map(str.strip, row[1:])]
     return rows
+
+
+def quoting(text: str, mark: str) -> Any:
+    """None, if a quotation mark is a token or begins one, as in tagged text, and closes no cell."""
+    opening = rf'"(?<![^\n{mark}]")'
+    token = rf'{opening}(?:[^"\s]*{mark}[^"\n]*\n|{mark}"{mark})'
+    cell = rf'{opening}(?:[^"\n{mark}]+\n|\w[^"\n\t]* ")'
+    bare = mark in "\t " and re.search(token, text) and not re.search(cell, text)
+    return csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
 
 
 def header_rows(
@@ -173,9 +185,12 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     if ({True} in kinds and {False} in kinds) or _AUDACITY.match(lines[0]):
         return True
     rest = {cell for row in rows for cell in row[1:]}
+    numbered = len(columns[0]) > 1 and all(map(str.isdecimal, columns[0]))
+    if numbered and min(map(len, columns[0])) > max(map(len, rest)) + 2:  # too long for symbols
+        return True
     pairs = [row[:2] for row in rows if not (row[1] in BLANKS and row[0].isdecimal())]
-    if pairs and all(re.fullmatch(r"\d{1,30} -?\d{1,30}", " ".join(pair)) for pair in pairs):
-        keys, own = [(int(first), int(second)) for first, second in pairs], columns[0] - rest
+    if pairs and all(re.fullmatch(f"{_WHOLE} -?{_WHOLE}", " ".join(pair)) for pair in pairs):
+        keys, own = [tuple(map(Decimal, pair)) for pair in pairs], columns[0] - rest
         blocks = all(a[0] <= b[0] for a, b in pairwise(keys))  # of an id
         counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
         ids = blocks and own and (len(columns[0]) > 1 or widths == {2})

@@ -31,6 +31,7 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     data = above_footer(content, start, names, " ", options)
     for mark, grid in grids.items():
         ends = [end for end in grid if start < end <= data.stop]
+        ends = [e for e in ends if not content.startswith("# ", content.rfind("\n", 0, e - 1) + 1)]
         if required and options.header is False and mark != " ":  # titles have a single cell
             ends = list(dropwhile(lambda end, grid=grid: len(grid[end]) < 2, ends))
         rows = [grid[end][:CELLS] for end in ends if grid[end][0] != "\\"]  # Audacity
@@ -45,9 +46,12 @@ def _refuse_rows_above(titles: str, mark: str, options: Options) -> None:
     lines = re.findall(rf'(?m)^"?\w[^ \n{mark}]*(?:[{mark}].*)?$', titles)
     rows = [list(enumerate(line.split(mark))) for line in lines]
     cells = Counter((j, cell if j else shape(cell)) for row in rows for j, cell in row if cell)
-    named = options.asked <= set(map(normalize, re.split(rf"[\n{mark}]", titles)))
+    names = re.findall(
+        rf"[^\n{mark}]+", re.sub(r'(?m)^"?[^\n:]*:.*', "", titles)
+    )  # keys have colons
+    named = options.asked <= set(map(normalize, names))
     if mark != " " and named and max(cells.values(), default=0) > 2:
         raise ValueError(
             f"Rows such as {lines[1][:40]!r} stand above the header. Save each table in its own "
-            "file, or give --column a name that only the lower one has."
+            "file, give --skip the number of lines above the header, or give --no-header."
         )

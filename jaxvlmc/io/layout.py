@@ -116,7 +116,9 @@ def _roles(table: Table) -> _Roles:
     spans = (re.fullmatch(r"\d+[.,]\d+.*", cell) for cell in table.values[table.codes[0, :2]])
     if not table.headed and len(table.names) == 3 and all(spans) and not has_fractions(table, 2):
         return {0: "onset", 1: "other", 2: "event"}
-    return dict(enumerate(map(role_of, table.names)))
+    roles = dict(enumerate(map(role_of, table.names)))
+    starts = (j for j in roles if table.names[j].lower() == "from" and has_fractions(table, j))
+    return roles | dict.fromkeys(starts, "onset")  # any other "from" may be a state
 
 
 def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
@@ -198,10 +200,11 @@ def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[
     """A count or a sampling weight, but not what could be the weight of a body."""
     named = [j for j, role in roles.items() if role == "weight"]
     tallies = [j for j in roles if roles[j] is None and TALLY.search(normalize(table.names[j]))]
-    unclear = len(named) > 1 or (tallies and not named and options.column is None)
+    header = normalize(" ".join(table.names))
+    likely = options.column is None or "total conversions" in header  # as ChannelAttribution has
+    unclear = len(named) > 1 or (tallies and not named and likely)
     name, has_id = table.names[named[0]].lower() if named else "", "id" in roles.values()
     tally = named and named[0] == len(table.names) - 1 and not has_fractions(table, named[0])
-    header = normalize(" ".join(table.names))
     body = (has_id and split != NONE and not tally) or _BODY.search(header)
     pitch = "freq" in name and has_id and re.search("bird|song", header)
     if unclear or pitch or ("weight" in name and body) or (name == "n" and has_id):  # or a length

@@ -37,6 +37,7 @@ class Options:
     format: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    skip: int = 0
     header: bool | None = None
     column: Any = None
     id: Any = None
@@ -73,6 +74,8 @@ class Options:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices.split()):
                 raise ValueError(f"--{name} {value} is not one of {choices.split()}.")
+        if not isinstance(self.skip, int | np.integer) or self.skip < 0:
+            raise ValueError(f"--skip takes a number of lines, not {self.skip!r}.")
         if "" in (self.split, self.record_separator):
             raise ValueError("A separator cannot be empty. For characters, give --split chars.")
         width, edges = self.bin_width, [] if self.breaks is None else list(self.breaks)

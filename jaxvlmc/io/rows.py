@@ -16,6 +16,7 @@ from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
 
 _STAMP = re.compile(r"[-+]?[0-9]+([-+./:, TQW][0-9A-Za-z].*)?$")  # a number, a date or a clock
+_UNITS = re.compile(r"(\[[^][,]*\]){2,}")
 # A moment at an odd second, as a date or since 1970
 _LOGGED = re.compile(r".*[ T]\d+:\d\d:\d[1-46-9].*|1\d{8}([1-46-9]|\d{4}|\d{7}|\d{10})")
 
@@ -43,6 +44,8 @@ def table_records(table: Table, options: Options) -> Records:
 def _is_note(table: Table, row: int, beside: int) -> bool:
     """Units or a closing remark: words found nowhere else, where the next row has a time."""
     cells, others = table.values[table.codes[[row, beside]]].tolist()
+    if row == 0 and len(cells) > 1 and _UNITS.fullmatch("".join(cells)):
+        return not _UNITS.fullmatch("".join(others))
     stamps = [j for j, cell in enumerate(others) if _STAMP.match(cell)]
     words = [j for j in stamps if cells[j] not in BLANKS and re.search(r"[^\W\d]", cells[j])]
     timed = any(role_of(table.names[j]) in UNITS for j in stamps)
@@ -84,7 +87,7 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
 def _long(table: Table, layout: Layout, options: Options) -> Records:
     """A record for each id, in the order in which the ids first appear."""
     record, names = _group(table, layout.id, options)
-    if options.id is None and not (layout.id or options.record_separator):
+    if options.id is None and not layout.id and options.record_separator != "\n\n":
         _refuse_hidden_id(table, layout, options)
     speakers = [j for j in layout.id if normalize(table.names[j]) == "speaker"]
     if options.id is None and speakers and (np.diff(record) < 0).any():  # turns in one dialogue
@@ -102,7 +105,8 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
         if (weights[record] != by_row).any():
             raise ValueError(f"--weight {options.weight} changes within a record. Give each one.")
     notes = [f"table, a symbol per row in {table.listed(layout.symbols)}"]
-    notes += ["records ending at empty rows"] * (options.record_separator == "\n\n")
+    if table.parted.any() and not (layout.id or layout.time):
+        notes += ["a record per block of rows" if record.any() else "empty rows skipped"]
     notes += [f"a record per {table.listed(layout.id)}"] * bool(layout.id) + timing
     return Records(table.coded(codes), lengths, names, weights, layout=", ".join(notes), rows=rows)
 
@@ -143,21 +147,25 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
 
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
-    starts = table.values[np.r_[table.codes[0, 0], table.codes[table.parted, 0]]]
-    if len(starts) > 1 and set(starts) == {"1"} and layout.symbols != (0,):  # as in CoNLL
-        cure = r"Give --record-separator '\n\n' for a record each, or none for one in all."
-        raise ValueError(f"The rows are numbered afresh below each empty one. {cure}")
-    groups = {j: table.distinct(j)[1] for j in layout.unknown}
+    tagged = not table.headed or not {"word", "token"}.isdisjoint(map(normalize, table.names))
+    if (
+        tagged
+        and not (layout.time or options.record_separator)
+        and 1 < table.parted.sum() < len(table.codes) - 1
+    ):
+        cure = r"Give --record-separator '\n\n' if they do, or else --record-separator none."
+        raise ValueError(f"The empty rows could end records, such as sentences. {cure}")
+    groups = {j: table.distinct(j)[1] for j in layout.unknown if not has_fractions(table, j)}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
     if options.bin_width:  # the spikes of several cells may be in one order of time
-        found = [j for j in suspects if not has_fractions(table, j)]
+        found = suspects
     elif suspects and layout.time:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
             raise unclear_id(table, suspects)
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
         if any(map(_LOGGED.fullmatch, table.values[table.codes[:200, layout.time].ravel()])):
-            found = [j for j in suspects if not has_fractions(table, j)]
+            found = suspects
         elif layout.events or len(set(np.diff(order))) > 1:
             first = table.values[table.codes[0]].tolist()
             found = [j for j in suspects if j in found or not NUMBER.fullmatch(first[j])]

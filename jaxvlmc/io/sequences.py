@@ -18,6 +18,7 @@ from jaxvlmc.data.dataset import Dataset
 from jaxvlmc.data.records import Records
 from jaxvlmc.io import fasta, lists, text
 from jaxvlmc.io.cleaning import clean
+from jaxvlmc.io.delimited import parse_table
 from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.options import Columns, Options, check_limit
 from jaxvlmc.io.roles import role_of
@@ -37,6 +38,7 @@ def read_sequences(
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    skip: int = 0,
     header: bool | None = None,
     column: Columns = None,
     id: Columns = None,
@@ -65,6 +67,7 @@ def read_sequences(
         format: "fasta", "fastq", "text" or "table".
         encoding: By default, UTF-8.
         sheet: The sheet of a workbook that has several.
+        skip: How many lines to drop from the top, where titles are not recognised as such.
         header: Whether the data begin with a row of names.
         column: The column of symbols, by name or number. "FIRST:LAST" or "A,B,C" gives a record
             per row.
@@ -117,9 +120,14 @@ def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
 
 def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
+    content = (
+        "".join(content.split("\n", options.skip)[options.skip :]) if options.skip else content
+    )
     content = _FENCE.sub("", content) if "```" in content[:5000] else content
     if not content or content.isspace():
-        raise ValueError("The file is empty.")
+        raise ValueError(
+            "The file is empty" + " below the lines skipped" * bool(options.skip) + "."
+        )
     if (kind := options.format or fasta.detect(content, suffix)) in ("fasta", "fastq"):
         records = fasta.read(content, kind, options)
         return clean(records, fasta.with_conventions(records, options), typed=False)
@@ -132,12 +140,12 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     if delimiter is None:
         records = text.read(data, options)
     else:
-        records = table_records(Table.parse(data, delimiter, names), options)
+        records = table_records(parse_table(data, delimiter, names), options)
         above = above.rpartition("\n")[0] if names else above
     for place, skipped in ("above", above), ("below", content[span.stop :]):
         if words := skipped.split():
             records = records.noting(f"skipped {' '.join(words)[:60]!r} {place} the data")
-    if len(records.lengths) == 1 and len(names or " ") == 1 and "\n\n" in data.strip():
+    if len(records.lengths) == 1 and delimiter in (None, "\x1f") and "\n\n" in data.strip():
         records = records.noting("empty lines skipped")
     return clean(records, options, typed=True)
 

@@ -1,19 +1,14 @@
-"""Tables of text, parsed by pandas."""
+"""A table whose cells are codes for text."""
 
-import csv
 import dataclasses
-import io
-import re
 from typing import Any
 
 import numpy as np
 
 from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.io.cleaning import canonical
-from jaxvlmc.io.options import Options, check_limit
-from jaxvlmc.io.roles import TALLY, UNITS, normalize, role_of
-
-_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
+from jaxvlmc.io.options import Options
+from jaxvlmc.io.roles import UNITS, normalize, role_of
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,51 +25,6 @@ class Table:
     headed: bool = True
 
     @classmethod
-    def parse(cls, body: str, delimiter: str, names: list[str] | None) -> "Table":
-        """The rows below the header, without empty rows and columns, or a repeated header."""
-        import pandas
-
-        body = re.sub(rf"(?m)^# [^\n{delimiter}]*$", "", body) if "#" in body else body
-        check_limit(body.count(delimiter), "cells")
-        text = np.frombuffer(raw := body.encode() + b"\n" * (body[-1:] != "\n"), np.uint8)
-        marks, ends = (np.flatnonzero(text == ord(mark)) for mark in (delimiter, "\n"))
-        width = max(len(names or ()), int(np.diff(marks.searchsorted(ends), prepend=0).max()) + 1)
-        check_limit(len(ends) * width, "cells")
-        separator = r"\s+" if delimiter == " " else delimiter
-        plain: Any = {"dtype": object, "na_filter": False, "skipinitialspace": True}
-        plain["skip_blank_lines"] = width == 1  # where "" is a gap
-        plain["quoting"] = (
-            csv.QUOTE_NONE if _has_bare_quotes(body, delimiter) else csv.QUOTE_MINIMAL
-        )
-        try:
-            frame = pandas.read_csv(io.BytesIO(raw), sep=separator, names=range(width), **plain)
-        except pandas.errors.ParserError as error:
-            raise ValueError(f"The table is malformed ({error}). Check its quotes.") from None
-        top = [*(names or ()), *[""] * width][:width]
-        heads = np.array([list(map(case, top)) for case in _CASES], object)
-        codes, values = _encode(np.vstack([heads, frame.to_numpy()]), typed=True)
-        header, (heads, codes) = codes[0], np.split(codes, [len(heads)])
-        used, keep = codes.any(axis=0) | (header > 0), codes.any(axis=1) | (width == 1)
-        empties = np.cumsum(~keep)
-        keep &= (
-            ~_headers(codes, values, heads) if names else values[codes[:, 0]] != "\\"
-        )  # Audacity
-        parted = np.diff(empties[keep], prepend=len(keep)) > 0
-        if names is None:  # only blank margins go
-            used = np.logical_or.accumulate(used) & np.logical_or.accumulate(used[::-1])[::-1]
-        titles = values[header[used]] if names else np.arange(1, used.sum() + 1).astype(str)
-        table = cls(codes[keep][:, used], values, titles.tolist(), parted, names is not None)
-        if not table.codes.size:
-            raise ValueError("The table has no rows of data.")
-        if names and (extra := codes[keep, len(names) :].any(axis=1)).any():
-            raise ValueError(
-                f"The row {table.row(int(extra.argmax()))} has more cells than the header has "
-                f"names. Put quotes round any cell that holds {delimiter!r}, or name every column. "
-                "For plain text, give --format text and name no column."
-            )
-        return table
-
-    @classmethod
     def of_frame(cls, frame: Any, options: Options) -> "Table":
         """A DataFrame's columns, and then the levels of its index that name an id or a time."""
         if not frame.size:
@@ -86,7 +36,7 @@ class Table:
                 named.append((str(name), frame.index.get_level_values(level)))
         columns = [Coded.of(_lists_as_text(column)) for _, column in named]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
-        codes, values = _encode(np.column_stack(cells), typed=False)
+        codes, values = encode(np.column_stack(cells), typed=False)
         return cls(codes, values, [name for name, _ in named], np.zeros(len(codes), bool))
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
@@ -107,40 +57,16 @@ class Table:
             raise ValueError(f"{len(found)} columns are named {name!r}. Give {option} a number.")
         if found or (name.isdecimal() and 1 <= int(name) <= len(self.names)):
             return found[0] if found else int(name) - 1
-        raise ValueError(f"{option} {name} is not one of the columns: {self.listed()}.")
+        cure = " If titles stand above the table, give --skip their number of lines."
+        raise ValueError(f"{option} {name} is not one of the columns: {self.listed()}.{cure}")
 
     def listed(self, columns: Any = None) -> str:
         """Names for a message."""
         names = [repr(self.names[j][:40]) for j in columns or range(len(self.names))]
-        return ", ".join(names if len(names) <= 12 else [*names[:9], "...", names[-1]])
+        return ", ".join(names if len(names) <= 50 else [*names[:47], "...", names[-1]])
 
     def row(self, index: int) -> str:
         return repr(", ".join(self.values[self.codes[index]])[:60])
-
-
-def _has_bare_quotes(body: str, delimiter: str) -> bool:
-    """Whether a quotation mark is a token, as in tagged text, and no word is in quotes."""
-    if delimiter not in "\t " or '"' not in body:
-        return False
-    return bool(re.search(r'"(?<!\S")(?!\S)', body)) and not re.search(r'"(?<!\S")\w', body)
-
-
-def _headers(codes: np.ndarray, values: np.ndarray, heads: np.ndarray) -> np.ndarray:
-    """Which rows repeat the header, spelt as in `heads`. Other names begin another table."""
-    known = [j for j, name in enumerate(values[heads[0]]) if role_of(name)]
-    again = (codes == heads[0]).all(axis=1)
-    rows = np.flatnonzero(np.isin(codes, heads[:, known]).any(axis=1) & ~again)
-    again[rows] = (codes[rows, None] == heads).any(axis=1).all(axis=1) & (heads.shape[1] > 1)
-    for row in np.unique(codes[rows[~again[rows]]], axis=0)[:1000]:
-        cells = values[row[row > 0]].tolist()
-        named = [
-            cell in values[heads] or role_of(cell) or TALLY.search(cell.lower()) for cell in cells
-        ]
-        if len(set(cells)) == len(cells) > 1 and all(named):
-            raise ValueError(
-                f"A second table begins at {', '.join(cells)[:60]!r}. Save each in its own file."
-            )
-    return again
 
 
 def _lists_as_text(column: Any) -> Any:
@@ -155,7 +81,7 @@ def _lists_as_text(column: Any) -> Any:
     ]
 
 
-def _encode(cells: np.ndarray, typed: bool) -> tuple[np.ndarray, np.ndarray]:
+def encode(cells: np.ndarray, typed: bool) -> tuple[np.ndarray, np.ndarray]:
     """Codes and values. Text that was `typed` is trimmed, and its accents are written one way."""
     import pandas
 

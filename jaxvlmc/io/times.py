@@ -35,7 +35,7 @@ def order_rows(
         trusted = options.time is not None and not any(role_of(name) in UNITS for name in others)
         gaps = False if layout.events and options.gaps is None else options.gaps
         whole = [_unwrapped(parts, record, as_filed, trusted) for parts in readings]
-        ordered = [_order(parts, record, as_filed, gaps) for parts in whole]
+        ordered = [_order(p, record, as_filed, gaps, trusted and bool(options.id)) for p in whole]
         if any((order != ordered[0][0]).any() for order, _ in ordered):
             ordered = [pair for pair in ordered if (pair[0] == as_filed).all()]
         if not ordered:
@@ -158,6 +158,9 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     newest_first = "moment" in parts and ((np.diff(parts["moment"]) < 0) | starts).all()
     if qualified and "time" in parts and parts["time"].max() < EPOCH and not newest_first:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
+    days = parts.get("moment", np.zeros(1, int)).astype("M8[us]").astype("M8[D]")
+    if set(np.diff(days - days.astype("M8[Y]")).astype(int)) - {0, 2} == {1} and np.ptp(days) > 730:
+        raise ValueError("The rows make one year from parts of several. --time NAME sorts them.")
     if _has_rival(parts, ~starts, unnamed=not all(map(role_of, names))):
         raise ValueError("The columns give different orders. Choose one with --time NAME.")
 
@@ -193,16 +196,21 @@ def _refuse_restart(parts: Parts, symbols: np.ndarray, record: np.ndarray) -> No
 
 
 def _order(
-    parts: Parts, record: np.ndarray, as_filed: np.ndarray, gaps: bool | None
+    parts: Parts, record: np.ndarray, as_filed: np.ndarray, gaps: bool | None, told: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    order = np.lexsort([*reversed(parts.values()), record])
+    """If the id and the time were `told`, ties keep their order, or reverse it if all else does."""
+    keys = [*reversed(parts.values()), record]
+    order = np.lexsort(keys)
+    if told and (order != as_filed).any():
+        backward = np.lexsort([-np.arange(len(record)), *keys])
+        order = backward if (np.diff(backward) < 0)[np.diff(record[order]) == 0].all() else order
     within, skipped = np.diff(record[order]) == 0, np.zeros(len(order), np.int64)
     moves = [np.diff(key[order]) != 0 for key in parts.values()]
     twice = within & ~np.any(moves, axis=0)
-    if twice.any() and np.isin(record[order[1:][twice]], record[order[order != as_filed]]).any():
+    if not told and np.isin(record[order[1:][twice]], record[order[order != as_filed]]).any():
         raise ValueError(
-            "A time occurs twice in one record, and the rows are not in order. Name the column of "
-            "records with --id, or all the columns of the time with --time A,B."
+            "A time occurs twice in one record, and the rows are not in order. To sort them, give "
+            "both --id (a column, or none) and --time with all the columns of the time."
         )
     tied = within = within & ~twice
     if gaps is False or not within.any():

@@ -11,11 +11,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jaxvlmc as jv
+from jaxvlmc.io.delimited import parse_table
 from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.layout import decide
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.sequences import parse
-from jaxvlmc.io.tables import Table
 
 START = datetime.datetime(2023, 12, 30)
 VOCABULARIES = [
@@ -49,7 +49,7 @@ TIMES = [
 
 def layout_of(text):
     span, delimiter, names = find_data(text, Options(), True)
-    return decide(Table.parse(text[span], delimiter, names), Options())
+    return decide(parse_table(text[span], delimiter, names), Options())
 
 
 def records_of(text):

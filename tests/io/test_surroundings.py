@@ -54,12 +54,13 @@ def test_a_label_may_be_the_name_of_its_column(read):
 @pytest.mark.parametrize("mark", ["\t", " "])
 def test_tagged_sentences(read, mark):
     sentences = [[("A", "D"), ('"', "Q"), ("cat", "N"), ('"', "Q")], [("It", "P"), ("ran", "V")]]
-    rows = [[mark.join([str(i), *pair, "_\n"]) for i, pair in enumerate(s, 1)] for s in sentences]
+    sentences += [[("#", "N"), ("\\", "Q")]]
+    rows = [[mark.join(pair) + "\n" for pair in s] for s in sentences]
     text = "\n".join(map("".join, rows))
     with pytest.raises(ValueError, match="--record-separator"):
-        read(text, column=3)
-    assert read(text, column=3, record_separator="\\n\\n") == ["DQNQ", "PV"]
-    assert read(text, column=3, record_separator="none") == ["DQNQPV"]
+        read(text, column=2)
+    assert read(text, column=2, record_separator="\\n\\n") == ["DQNQ", "PV", "NQ"]
+    assert read(text, column=2, record_separator="none") == ["DQNQPVNQ"]
 
 
 def test_a_name_that_repeats_before_each_line_is_no_symbol(read):
@@ -94,3 +95,62 @@ def test_phrases_have_neither_names_nor_classes(read, labels):
 )
 def test_what_dresses_every_label_is_dropped(read, text):
     assert read(text) == ["wet/dry/./wet"]
+
+
+def test_a_key_above_the_table_may_explain_the_column_that_is_asked_for(read):
+    key = '"Low:","10","counts"\n"Mid:","20","counts"\n"High:","40","counts"\n"Wake:","1 is"\n\n'
+    assert read(key + '"Line","Wake"\n1,0\n2,1\n3,1\n', "a.csv", column="Wake") == ["011"]
+
+
+def test_lines_can_be_skipped_by_their_number(read):
+    text = "* Station 7\n* Column 3: rain\n5.67 51.97\n1976 1 0.0\n1976 2 8.6\n1976 3 0.2\n"
+    with pytest.raises(ValueError, match="--skip"):
+        read(text, column=3, breaks=[0], header=False)
+    assert read(text, column=3, breaks=[0], skip=3) == ["011"]
+    for skip, cause in (6, "empty below"), (99, "empty below"), (-1, "number of lines"):
+        with pytest.raises(ValueError, match=cause):
+            read(text, skip=skip)
+
+
+def test_a_row_of_units_in_brackets_is_skipped(read):
+    text = "Debut,Stade,Duree\n[],[],[s]\nt0,W,30\nt1,N1,60\nt2,W,90\n"
+    assert read(text, "a.csv", column="Stade") == ["W/N1/W"]
+
+
+def test_flags_and_remarks_after_readings(read):
+    text = "year  month  rain\n2017  11  48.4\n2017  12  81.9*  Provisional\n2018  2  9.1#\n"
+    assert read(text, column="rain", breaks=[50]) == ["01.0"]
+    with pytest.raises(ValueError, match="more cells"):
+        read("year month state\n2017 11 dry\n2017 12 very wet\n", column="state")
+
+
+def test_tabs_may_align_the_columns(read):
+    text = "start\tactivity\t\tplace\n1.5\t\tSleep\t\t\tBed\n2.5\t\tBreakfast\tKitchen\n"
+    assert read(text, column="activity") == ["Sleep/Breakfast"]
+    with pytest.raises(ValueError, match="more cells"):  # a blank cell could be any of them
+        read(text + "3.5\t\t\t\tBed\n", column="activity")
+
+
+@pytest.mark.parametrize("label", ["two\nlines", "ends\n", "with\ttab", 'say "a"'])
+def test_a_cell_in_quotes_may_hold_anything(read, label):
+    quoted = '"' + label.replace('"', '""') + '"'
+    text = f"note\tstate\n{quoted}\ta\nplain\tb\n{quoted}\ta\n"
+    assert read(text, "a.tsv", column="state") == ["aba"]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "expected"),
+    [
+        ("79976 0 0 1\n65037 1 1 0\n71633 1 1 1\n", {"column": "2:"}, ["001", "110", "111"]),
+        ("1,7.5e+06,1\n7.5e+06,7.6e+06,1\n7.6e+06,7.7e+06,2\n", {"column": 3}, ["112"]),
+        ("6700\n9900\n13900\n20100\n25000\n", {"bin_width": 5000}, ["11011"]),
+    ],
+)
+def test_long_numbers_that_never_recur_are_no_symbols(read, text, advice, expected):
+    with pytest.raises(ValueError, match="--" + next(iter(advice)).replace("_", "-")):
+        read(text)
+    assert read(text, **advice) == expected
+
+
+def test_spans_of_samples_may_be_written_as_floats(read):
+    assert read("1.0,7500.0,1.0\n7501.0,15000.0,1.0\n15001.0,22500.0,2.0\n") == ["112"]

@@ -152,6 +152,8 @@ def test_weights(load):
     clicks = "path,total_conversions,total_null\npaid search > direct,2,5\ndirect,1,0\n"
     with pytest.raises(ValueError, match="--weight NAME"):
         load(clicks, "a.csv")
+    with pytest.raises(ValueError, match="--weight"):
+        load(clicks, "a.csv", column="path")
     dataset = load(clicks, "a.csv", weight="total_conversions,total_null")
     assert (dataset.weights.tolist(), list(dataset.alphabet)) == ([7, 1], ["direct", "paid search"])
     long = "id,state,w\na,0,1.5\na,1,1.5\nb,1,2\n"

@@ -365,3 +365,27 @@ def test_dates_of_visits_are_not_filled_with_gaps_unasked(read):
     assert read(visits([1, 2, 20], [3, 9]), "a.csv", gaps=False) == ["aaa", "aa"]
     assert read(visits([1, 2, 5], [3, 6]), "a.csv") == ["aa..a", "a..a"]
     assert read(visits(range(1, 7), [3, 9]), "a.csv") == ["aaaaaa", "a.....a"]
+
+
+@pytest.mark.parametrize(("rows", "expected"), [("3c 1a 3d 2b", "abcd"), ("3d 3c 2b 1a", "abcd")])
+def test_a_log_with_ties_is_sorted_when_its_id_and_time_are_given(read, rows, expected):
+    lines = (f"ann,2024-01-0{day} 09:37:12,{event}\n" for day, event in rows.split())
+    text = "user,timestamp,event\n" + "".join(lines)
+    with pytest.raises(ValueError, match=r"occurs twice.*both --id.*--time"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", id="user", time="timestamp") == [expected]
+
+
+def test_from_is_an_onset_only_if_it_has_fractions(read):
+    assert read("from,to,event\n0,1,a\n9.5,9.9,c\n2.5,3,b\n", "a.csv") == ["abc"]
+    assert read("from,to\n3,1\n1,2\n2,3\n", "a.csv", column="to") == ["123"]
+
+
+def test_a_typical_year_is_not_spread_over_the_years_of_its_months(read):
+    def write(i):
+        day = datetime.date(2001, 1, 1) + i * DAY
+        return day.replace(year=(1997, 1988, 2003)[day.month - 1])
+
+    with pytest.raises(ValueError, match=r"one year from parts of several.*--time none"):
+        read(table("date", write, range(90)), "a.csv")
+    assert read(table("date", write, range(90)), "a.csv", time="none", column=2) == ["abcde" * 18]

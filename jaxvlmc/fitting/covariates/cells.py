@@ -11,11 +11,11 @@ from jaxvlmc.data.alphabet import Coded
 from jaxvlmc.data.covariates import ISO_DATE, Cells, Covariate, split_kind
 from jaxvlmc.io import stamps
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers, same_numbers
+from jaxvlmc.io.delimited import parse_table
 from jaxvlmc.io.heading import find_data
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.sequences import decode, read_bytes
-from jaxvlmc.io.tables import Table
 
 _DATE = re.compile(r"\w{1,9}([-/. ])\w{1,9},?\1[0-9]{1,4}([ T].*)?|[A-Za-z]{3}-[0-9]{2,4}")
 
@@ -39,7 +39,7 @@ def read_columns(path: str | os.PathLike[str], known: Sequence[Covariate]) -> di
     options = Options(covariates=[each.name for each in known], format="table")
     content = decode(read_bytes(path), "utf-8")
     span, delimiter, names = find_data(content, options, True)
-    table = Table.parse(content[span], delimiter or ",", names)
+    table = parse_table(content[span], delimiter or ",", names)
     places = {name: table.find(name, "The covariate") for name in options.covariates}
     cells = {name: table.coded(table.codes[:, j]) for name, j in places.items()}
     return typed_columns(Cells(cells, options), known)
