@@ -57,7 +57,7 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     names |= {label: label for label in declared}
     records = records.replace(labels=labels.map(names.get))
     if options.numeric:
-        cure = "Correct it, or list it under --missing."
+        cure = "Correct it, list it under --missing, or --skip its line if it is a title."
         numbers = parse_numbers(records.labels, options.decimal if typed else ".", "the data", cure)
         if not (width := options.bin_width) and "NA" not in options.missing:
             _refuse_missing_code(numbers)
