@@ -105,7 +105,7 @@ def test_a_key_above_the_table_may_explain_the_column_that_is_asked_for(read):
 def test_lines_can_be_skipped_by_their_number(read):
     text = "* Station 7\n* Column 3: rain\n5.67 51.97\n1976 1 0.0\n1976 2 8.6\n1976 3 0.2\n"
     with pytest.raises(ValueError, match="--skip"):
-        read(text, column=3, breaks=[0], header=False)
+        read(text, column=3, breaks=[0], header=False, id="none")
     assert read(text, column=3, breaks=[0], skip=3) == ["011"]
     for skip, cause in (6, "empty below"), (99, "empty below"), (-1, "number of lines"):
         with pytest.raises(ValueError, match=cause):
@@ -154,3 +154,13 @@ def test_long_numbers_that_never_recur_are_no_symbols(read, text, advice, expect
 
 def test_spans_of_samples_may_be_written_as_floats(read):
     assert read("1.0,7500.0,1.0\n7501.0,15000.0,1.0\n15001.0,22500.0,2.0\n") == ["112"]
+
+
+def test_stations_may_be_known_only_by_their_latitude(read):
+    rows = (
+        f"2024-01-0{day},{lat},{s}\n" for day in (1, 2) for lat, s in ((52.1, "a"), (48.5, "b"))
+    )
+    text = "date,lat,weather\n" + "".join(rows)
+    with pytest.raises(ValueError, match="'lat' could divide"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", id="lat") == ["aa", "bb"]
