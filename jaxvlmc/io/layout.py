@@ -10,6 +10,7 @@ import re
 import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
+from jaxvlmc.io.lines import NUMERAL
 from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, TALLY, UNITS, normalize, role_of
 from jaxvlmc.io.stamps import DATE
@@ -140,6 +141,8 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         together = max(steps) - min(steps) < len(steps) and not (few and len(steps) == 2)
         states = role_of(table.names[steps[0]].rstrip("0123456789")) in LABELS
         repeats = (_repeats(table, j) for j, role in roles.items() if role == "id")
+        kinds = [{bool(NUMERAL.match(v)) for v in table.distinct(j)[0] if v} for j in steps[:2]]
+        together &= kinds != [{False}, {True}] or len(steps) > 2  # a path and its count
         if (together or states) and not ((named or few) and any(repeats)):
             return steps
     if len(named) == 1 and not steps and not options.numeric:
@@ -149,7 +152,8 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         vague |= roles[named[0]] == "sequence" and first[named[0]] in ("0", "1")  # a counter
         if not vague or all(has_fractions(table, j) for j in unknown):
             return tuple(named)
-    lines = " If the lines are text or numbers, give --split or --decimal." * (not table.headed)
+    lines = " For counts, add --weight. For text or numbers, give --split or --decimal."
+    lines *= not table.headed
     raise ValueError(
         f"The table has the columns {table.listed()}. Name the one that holds the symbols with "
         f"--column NAME, or give --column FIRST:LAST or A,B,C if each row is a record.{lines}"

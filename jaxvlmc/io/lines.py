@@ -6,7 +6,7 @@ Symbols recur, so a first line that never does is not read as a symbol without a
 import functools
 import re
 from collections import Counter
-from itertools import groupby, islice, takewhile
+from itertools import dropwhile, groupby, islice, takewhile
 
 from jaxvlmc.data.spelling import BLOCKS, are_lists, are_spelt
 from jaxvlmc.io.options import CHARS, NONE, Options
@@ -23,6 +23,8 @@ _WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
 _BASES = re.compile("[ACGTUN -]+", re.I)
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
 _FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?(totals?|sum)( \w+(?=[,;\t]))?\b[\W\d]*$", re.I)
+_SETTING = re.compile(r"[A-Za-z]+ ?([=:]|(= ?|: )[1-9][0-9]{0,8})|#\d+|={4,}")  # as in T= 500
+_CAPTION = re.compile(r"([A-Za-z]+) \d+|\d{4}-\d\d-\d\d")
 _REMARK = re.compile(r"\n([A-Z]\w*:? [a-z]+ [^\t\n]+)\s*$")
 
 
@@ -63,9 +65,12 @@ def is_header(
 
 
 def _is_title(line: str, below: list[str], match: re.Match[str], options: Options) -> bool:
-    """A comment, or a phrase whose words never recur, above a name or the only empty line."""
+    """A comment, a setting, or a phrase of new words above a name or the only empty line."""
     if re.match("# |sep=", line):
         return "#" not in options.declared and (options.header, options.split) != (False, " ")
+    data = list(dropwhile(_SETTING.fullmatch, below))
+    if _SETTING.fullmatch(line) and data and not re.search("[=:#]", "".join(data)):
+        return line not in options.declared and match.string.count(line) == 1
     data = below[1:] if below and (options.header or role_of(below[0]) == "symbol") else below
     words, later = set(_WORD.findall(line)), _WORD.findall(" ".join([*data, *options.declared]))
     if len(words) + (": " in line) < 2 or _LIST.search(line) or not words.isdisjoint(later):
@@ -95,6 +100,8 @@ def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bo
         return True
     if len(line) == 1 and line.isalpha():
         return not (tabular or line in "xyXY" or NUMERAL.match(below[0]))
+    if (caption := _CAPTION.fullmatch(line)) and re.fullmatch(r"[\d\s,;]+", "".join(below)):
+        return caption[1] in known
     stem, digit, _ = shape(line).partition("0")  # as in N1 and N2, or in dates
     numbered = digit and any(shape(other).startswith(stem + digit) for other in below)
     if numbered or known.issuperset(_WORD.findall(line)):

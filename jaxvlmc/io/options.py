@@ -65,8 +65,6 @@ class Options:
         self.split = _MARKS.get(self.split, self.split)
         if self.record_separator:
             self.record_separator = self.record_separator.replace("\\n", "\n")
-        if self.record_separator not in (None, NONE, "\n\n") and self.named_columns:
-            raise ValueError(r"A table's --record-separator can only be '\n\n'. Try --id NAME.")
         if self.named_columns and self.format not in (None, "table"):
             raise ValueError(f"Options that name columns apply to tables, not to {self.format}.")
         if self.format is None and (self.named_columns or self.record_separator):

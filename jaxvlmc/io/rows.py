@@ -87,7 +87,9 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
 def _long(table: Table, layout: Layout, options: Options) -> Records:
     """A record for each id, in the order in which the ids first appear."""
     record, names = _group(table, layout.id, options)
-    if options.id is None and not layout.id and options.record_separator != "\n\n":
+    if not (options.id or layout.id or layout.time or options.record_separator):
+        _refuse_separators(table)
+    if options.id is None and not layout.id and options.record_separator in (None, NONE):
         _refuse_hidden_id(table, layout, options)
     speakers = [j for j in layout.id if normalize(table.names[j]) == "speaker"]
     if options.id is None and speakers and (np.diff(record) < 0).any():  # turns in one dialogue
@@ -128,7 +130,7 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     """Each row's record, and the records' names."""
     import pandas
 
-    record = np.cumsum(table.parted & (options.record_separator == "\n\n"))
+    record = np.cumsum(table.parted & (options.record_separator not in (None, NONE)))
     names = [""] * (record[-1] + 1)
     for j in ids:
         values, index = table.distinct(j)
@@ -145,16 +147,20 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     return record, names if ids else None
 
 
+def _refuse_separators(table: Table) -> None:
+    """Tagged text parts its sentences by empty rows, or by rows of one mark."""
+    if table.headed and {"word", "token"}.isdisjoint(map(normalize, table.names)):
+        return
+    alone = table.values[np.unique(table.codes[~table.codes[:, 1:].any(axis=1), 0])]
+    marks = [mark for mark in alone if len(table.names) > 1 and re.fullmatch(r"\W+", mark)]
+    if marks or 1 < table.parted.sum() < len(table.codes) - 1:
+        mark = marks[0] if marks else "\n\n"
+        cure = f"Give --record-separator {mark!r:.40} if they do, or else --record-separator none."
+        raise ValueError(f"Rows without data could end records, such as sentences. {cure}")
+
+
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
-    tagged = not table.headed or not {"word", "token"}.isdisjoint(map(normalize, table.names))
-    if (
-        tagged
-        and not (layout.time or options.record_separator)
-        and 1 < table.parted.sum() < len(table.codes) - 1
-    ):
-        cure = r"Give --record-separator '\n\n' if they do, or else --record-separator none."
-        raise ValueError(f"The empty rows could end records, such as sentences. {cure}")
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
@@ -163,7 +169,9 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
         found = labels
     elif suspects and layout.time:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
-            raise unclear_id(table, labels or suspects)  # a latitude may name a station
+            if found := labels or [j for j in suspects if np.bincount(groups[j]).min() > 1]:
+                raise unclear_id(table, found)  # a latitude may name a station
+            return
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
         if any(map(_LOGGED.fullmatch, table.values[table.codes[:200, layout.time].ravel()])):
             found = labels

@@ -20,7 +20,7 @@ from jaxvlmc.io import fasta, lists, text
 from jaxvlmc.io.cleaning import clean
 from jaxvlmc.io.delimited import parse_table
 from jaxvlmc.io.heading import find_data
-from jaxvlmc.io.options import Columns, Options, check_limit
+from jaxvlmc.io.options import NONE, Columns, Options, check_limit
 from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.rows import table_records
 from jaxvlmc.io.tables import Table
@@ -28,6 +28,7 @@ from jaxvlmc.io.tables import Table
 _FENCE = re.compile(r"^```[a-z]* *$\n?", re.MULTILINE)
 _RULE = re.compile(r"^(?=.*---)[-+|: ]+$\n?", re.MULTILINE)
 _BOXED = re.compile(r"^ *([0-9]+\. )?\|([^|\n]*)\| *$", re.MULTILINE)  # Stata numbers the rows
+_OBJECT = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
 _UNDERLINED = re.compile(r"\A(\s*.*[^\W\dACGTUN].*\n)(?=.*---)([-,;\t ]+\n)(?![\s\S]*\n\2)")
 
 
@@ -76,7 +77,8 @@ def read_sequences(
         gaps: Whether steps that the time skips are missing values.
         weight: The column of weights, "A,B" for a sum of columns, or "none".
         split: How a line or cell divides: "chars", "space", "tab", "pairs", a separator, or "none".
-        record_separator: What ends a record in text, in place of the line's end, or "none".
+        record_separator: What ends a record in place of the line's end, or "none". In a table, it
+            fills a line.
         missing: Values that mean "missing", besides blanks, NA, NaN, N/A, NULL and a spreadsheet's
             errors.
         missing_as: A label for missing values, which are otherwise gaps.
@@ -128,12 +130,16 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
         raise ValueError(
             "The file is empty" + " below the lines skipped" * bool(options.skip) + "."
         )
+    if options.format != "text" and _OBJECT.match(content):
+        raise ValueError("JSON objects are not read. Export CSV, or pass pandas.read_json(path).")
     if (kind := options.format or fasta.detect(content, suffix)) in ("fasta", "fastq"):
         records = fasta.read(content, kind, options)
         return clean(records, fasta.with_conventions(records, options), typed=False)
     if kind is None and (records := lists.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")
+    if kind == "table" and options.record_separator not in (None, NONE, "\n\n"):
+        content = re.sub(rf"(?m)^{re.escape(options.record_separator)}[ \t,;]*$", "", content)
     content = _without_rules(content)
     span, delimiter, names = find_data(content, options, suffix in (".csv", ".tsv", ".tab"))
     data, above = content[span], content[: span.start].strip()

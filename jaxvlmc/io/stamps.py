@@ -19,7 +19,7 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 DATE = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}|([0-9]{1,2}[./]){2}(19|20)[0-9]{2})([ T].*)?")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%Y %b", "%m/%d/%Y", "%d/%m/%Y")
-_FORMATS += ("%d%b%Y", "%d%b%y")  # Stata and SAS
+_FORMATS += ("%d%b%Y", "%d%b%y", "%d-%b-%Y")  # Stata, SAS and Oracle
 _DAYTIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", ":%H:%M:%S")
 _CLOCK = re.compile(
     r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])\.?M\.?)?", re.I

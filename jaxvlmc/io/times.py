@@ -31,11 +31,14 @@ def order_rows(
         readings: list[Parts] = [{}]
         for found in _running([_column(table, j, options) for j in times], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
-        others = [name for j, name in enumerate(table.names) if j not in times]
-        trusted = options.time is not None and not any(role_of(name) in UNITS for name in others)
+        left = {role_of(name) for j, name in enumerate(table.names) if j not in times} & set(UNITS)
+        trusted = options.time is not None and not left
+        told = bool(options.id and options.time) and left <= {
+            role_of(table.names[j]) for j in times
+        }
         gaps = False if layout.events and options.gaps is None else options.gaps
         whole = [_unwrapped(parts, record, as_filed, trusted) for parts in readings]
-        ordered = [_order(p, record, as_filed, gaps, trusted and bool(options.id)) for p in whole]
+        ordered = [_order(p, record, as_filed, gaps, told) for p in whole]
         if any((order != ordered[0][0]).any() for order, _ in ordered):
             ordered = [pair for pair in ordered if (pair[0] == as_filed).all()]
         if not ordered:

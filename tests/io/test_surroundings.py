@@ -164,3 +164,37 @@ def test_stations_may_be_known_only_by_their_latitude(read):
     with pytest.raises(ValueError, match="'lat' could divide"):
         read(text, "a.csv")
     assert read(text, "a.csv", id="lat") == ["aa", "bb"]
+
+
+@pytest.mark.parametrize(
+    "length", ["T= 6", "T: 6", "n = 6", "N=6", "M= 2\nT= 6", "x =", "#1", "====="]
+)
+@pytest.mark.parametrize("mark", [" ", "", "\n"])
+def test_a_length_above_the_symbols_is_a_title(read, length, mark):
+    assert read(f"{length}\n{mark.join('011011')}\n") == ["011011"]
+
+
+def test_labels_may_look_like_lengths(read):
+    assert read("k=1\nk=2\nk=1\n") == ["k=1/k=2/k=1"]
+    assert read("k=1\nnone\nk=1\nnone\n") == ["k=1/none/k=1/none"]
+
+
+@pytest.mark.parametrize("caption", ["N 4", "2024-01-05"])
+def test_a_caption_above_numbers_is_asked_about(read, caption):
+    with pytest.raises(ValueError, match="--header"):
+        read(f"{caption}\n1 2 2 1\n")
+    assert read(f"{caption}\n1 2 2 1\n", header=True) == ["1221"]
+
+
+def test_a_path_and_its_count_are_not_two_steps(read, load):
+    text = "V1,V2\na-b-b,22\na-c,3\n"
+    with pytest.raises(ValueError, match="--column NAME"):
+        read(text, "a.csv")
+    assert load(text, "a.csv", column="V1", weight="V2").weights.tolist() == [22, 3]
+
+
+@pytest.mark.parametrize("options", [{}, {"column": "state"}])
+@pytest.mark.parametrize("text", ['[\n {\n "state" : "a"\n }\n]', '{"state": "a"}\n{"state": "b"}'])
+def test_json_objects_are_refused(read, text, options):
+    with pytest.raises(ValueError, match="JSON objects"):
+        read(text, **options)

@@ -24,6 +24,7 @@ def yearly(form, parts):
 # The header, and how step i is written. With `strip`, a spreadsheet has dropped leading zeros.
 WHOLE = [
     ("date", clocked("%Y%j", DAY)),
+    ("date", lambda i: clocked("%d-%b-%Y", DAY)(i).lower()),
     ("date", clocked("%d%m%Y", DAY)),
     ("date", clocked("%m%d%Y", DAY, strip=True)),
     ("day", clocked("%y%m%d", 7 * DAY, datetime.datetime(1998, 12, 13))),
@@ -373,6 +374,8 @@ def test_a_log_with_ties_is_sorted_when_its_id_and_time_are_given(read, rows, ex
     text = "user,timestamp,event\n" + "".join(lines)
     with pytest.raises(ValueError, match=r"occurs twice.*both --id.*--time"):
         read(text, "a.csv")
+    assert read(text, "a.csv", id="user", time="timestamp") == [expected]
+    text = text.replace("\n", ",2024-02-01\n").replace("2024-02-01", "export_date", 1)
     assert read(text, "a.csv", id="user", time="timestamp") == [expected]
 
 
