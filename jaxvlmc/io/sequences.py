@@ -139,7 +139,7 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")
     if kind == "table" and options.record_separator not in (None, NONE, "\n\n"):
-        content = re.sub(rf"(?m)^{re.escape(options.record_separator)}[ \t,;]*$", "", content)
+        content = re.sub(rf"(?m)^({re.escape(options.record_separator)})+[ \t,;]*$", "", content)
     content = _without_rules(content)
     span, delimiter, names = find_data(content, options, suffix in (".csv", ".tsv", ".tab"))
     data, above = content[span], content[: span.start].strip()

@@ -226,7 +226,7 @@ def test_questions(read, text, options, message, advice, expected):
 def test_an_empty_line_can_end_a_record(read):
     assert read("NN\nVB\n\nDT\nNN\n", record_separator="\\n\\n") == ["NN/VB", "DT/NN"]
     assert read("a NN\nb VB\n\n\nc DT\n", column="2", record_separator="\n\n") == ["NN/VB", "DT"]
-    assert read("a NN\nb VB\n>\nc DT\n", column="2", record_separator=">") == ["NN/VB", "DT"]
+    assert read("a NN\nb VB\n>>\nc DT\n", column="2", record_separator=">") == ["NN/VB", "DT"]
     with pytest.raises(ValueError, match="--record-separator '>' if they do"):
         read("a NN\nb VB\n" * 150 + ">\nc DT\n", column="2")
 
