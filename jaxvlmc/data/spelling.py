@@ -37,7 +37,7 @@ _UNLIKE_A_WORD = re.compile(
 
 def are_spelt(strings: Sequence[str], alphabet: Alphabet | None = None) -> bool | None:
     """True if each string is a record, False if each is a label, None if either is plausible."""
-    distinct = list(filter(None, strings))
+    distinct = [string for string in strings if string.strip("?")]
     size = max(map(len, distinct), default=0)
     if size <= 1:
         return False

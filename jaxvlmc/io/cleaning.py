@@ -19,7 +19,7 @@ _FORMS = {mark: _FORM.replace("M", f"[{mark}]").replace("G", other) for mark, ot
 NUMBER = re.compile("|".join(_FORMS.values()))
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,39})((\.[0-9]*)?([eE][-+][0-9]+|e[0-9]{2})?|,[0-9]{1,2})")
 _FILL = re.compile(r"-?(9{2,}(\.9+)?|3276[678]|65535|.*e\+[23][0-9])")  # as in netCDF and rasters
-_DRESSED = re.compile(r"^(?:'(.+)'|- (.+))$")  # as in SQL, and in a list of YAML or Markdown
+_DRESSED = re.compile(r"^(?:'(.+)'|- (\D.*))$")  # as in SQL, and in a list of YAML or Markdown
 _FLAG = re.compile(r"(?<=[0-9])[*#]$")  # on an estimated reading
 _LARGE = re.compile("[1-9][0-9]{2,}")
 _WHOLE = re.compile(r"(?:\+|-(?=0))?(-?(?:0|[1-9][0-9]*))(?:[.,]0{1,2}|\.0*)?")
@@ -34,7 +34,8 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
     """`typed` values are text as people type it. The others, from JSON or a frame, are exact."""
     labels, declared = records.labels.map(label_of), options.declared
     if typed and all(not s or s in BLANKS or _DRESSED.match(s) for s in labels.values.values()):
-        labels = labels.map(lambda s: s if s in declared else s and _DRESSED.sub(r"\1\2", s))
+        named = declared | options.blanks
+        labels = labels.map(lambda s: s if s in named else s and _DRESSED.sub(r"\1\2", s))
     seen = set(filter(None, labels.values.values())) - declared
     if records.spelt and not options.numeric and fasta.need_folding(seen | declared):
         options = fasta.with_conventions(records, options)

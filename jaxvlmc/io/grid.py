@@ -40,10 +40,15 @@ def first_rows(head: str, mark: str) -> _Rows:
 
 def quoting(text: str, mark: str) -> Any:
     """None, if a quotation mark is a token or begins one, as in tagged text, and closes no cell."""
+    if mark not in "\t ":
+        return csv.QUOTE_MINIMAL
     opening = rf'"(?<![^\n{mark}]")'
-    token = rf'{opening}(?:[^"\s]*{mark}[^"\n]*\n|{mark}"{mark})'
-    cell = rf'{opening}(?:[^"\n{mark}]+\n|\w[^"\n\t]* ")'
-    bare = mark in "\t " and re.search(token, text) and not re.search(cell, text)
+    unclosed = re.search(rf'{opening}[^"\s]*{mark}[^"\n]*\n', text)
+    if mark == "\t" and unclosed:  # unless it closes a cell of several lines
+        bare = not re.search(rf'{opening}[^"\n\t]+\n', text)
+    else:
+        token = unclosed or re.search(f'{opening}{mark}"{mark}', text)
+        bare = token and not re.search(rf'{opening}\w[^"\n]*"(?![^\n{mark}])', text)
     return csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
 
 
@@ -185,9 +190,9 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     if ({True} in kinds and {False} in kinds) or _AUDACITY.match(lines[0]):
         return True
     rest = {cell for row in rows for cell in row[1:]}
-    numbered = len(columns[0]) > 1 and all(map(str.isdecimal, columns[0]))
-    if numbered and min(map(len, columns[0])) > max(map(len, rest)) + 2:  # too long for symbols
-        return True
+    coded = all(map(str.isdecimal, columns[0])) or (max(widths) > 3 and max(map(len, rest)) == 1)
+    if coded and len(columns[0]) > 1 and min(map(len, columns[0])) > max(map(len, rest)) + 1:
+        return True  # too long for symbols
     pairs = [row[:2] for row in rows if not (row[1] in BLANKS and row[0].isdecimal())]
     if pairs and all(re.fullmatch(f"{_WHOLE} -?{_WHOLE}", " ".join(pair)) for pair in pairs):
         keys, own = [tuple(map(Decimal, pair)) for pair in pairs], columns[0] - rest
@@ -195,8 +200,7 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
         ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
         return bool(ids or counts) if len(widths) == 1 else _follow_numbers(rows, bool(ids))
-    named = len(columns[0]) == len(rows) or (len(columns[0]) > 1 and are_lists(lines, " "))
-    return (mark != " " or named) and columns[0].isdisjoint(rest)
+    return (mark != " " or len(columns[0]) == len(rows)) and columns[0].isdisjoint(rest)
 
 
 def _follow_numbers(rows: list[list[str]], rising: bool) -> bool:

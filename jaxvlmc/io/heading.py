@@ -7,7 +7,6 @@ from itertools import dropwhile
 from jaxvlmc.io.grid import CELLS, first_rows, has_columns, header_rows
 from jaxvlmc.io.lines import Names, above_footer, below_titles, is_header, shape
 from jaxvlmc.io.options import Options
-from jaxvlmc.io.roles import normalize
 
 
 def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str | None, Names]:
@@ -21,10 +20,15 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     marks = [mark for mark in marks if required or mark == " " or mark != options.split]
     grids = {mark: first_rows(head, mark) for mark in marks if mark in head}
     first, line, below = below_titles(content, options)
-    headers = (h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular))
-    if options.header is not False and (best := max(headers, key=lambda h: h[0], default=None)):
-        _, start, mark, names = best
-        _refuse_rows_above(content[:start].rstrip().rpartition("\n")[0], mark, options)
+    headers = [h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular)]
+    if options.header is not False and headers:
+        (asked, *_), start, mark, names = max(headers, key=lambda header: header[0])
+        rivals = (
+            h[1] for h in headers if (h[0][0], h[2]) == (asked, mark) and _is_sure(h[0], h[3])
+        )
+        rival = min(rivals, default=start)
+        if mark != " " and (rival < start or not asked):
+            _refuse_rows_above(content[:start], mark, content.count("\n", rival, start) > 3)
         return above_footer(content, start, names, mark, options), mark, names
     named = options.header is not False and is_header(content, first, line, below, options, tabular)
     start, names = (first.stop, [line]) if named else (first.start, None)
@@ -35,23 +39,26 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
         if required and options.header is False and mark != " ":  # titles have a single cell
             ends = list(dropwhile(lambda end, grid=grid: len(grid[end]) < 2, ends))
         rows = [grid[end][:CELLS] for end in ends if grid[end][0] != "\\"]  # Audacity
+        rows = [row for row in rows if len(row) > 1 or row[0].strip(options.record_end or "")]
         if rows and not (names and options.asked) and has_columns(rows, mark, options):
             return slice(max([0, *(end for end in grid if end < ends[0])]), data.stop), mark, None
     named = tabular and names and " " not in names[0] and options.format != "text"
     return data, "\x1f" if required or named else None, names  # one column has no delimiter
 
 
-def _refuse_rows_above(titles: str, mark: str, options: Options) -> None:
-    """Titles differ from line to line, while rows of data begin alike or share their cells."""
-    lines = re.findall(rf'(?m)^"?\w[^ \n{mark}]*(?:[{mark}].*)?$', titles)
-    rows = [list(enumerate(line.split(mark))) for line in lines]
-    cells = Counter((j, cell if j else shape(cell)) for row in rows for j, cell in row if cell)
-    names = re.findall(
-        rf"[^\n{mark}]+", re.sub(r'(?m)^"?[^\n:]*:.*', "", titles)
-    )  # keys have colons
-    named = options.asked <= set(map(normalize, names))
-    if mark != " " and named and max(cells.values(), default=0) > 2:
+def _is_sure(rank: tuple, names: list[str]) -> bool:
+    """Whether a row is a header, and not a key with its value, such as Station,Oxford."""
+    asked, _, known, unlike = rank
+    return known > 0 and asked + known + (unlike and sum(map(bool, names)) > 2) > 1
+
+
+def _refuse_rows_above(titles: str, mark: str, headed: bool) -> None:
+    """Titles differ from line to line. Data have a header, begin alike, or differ in numbers."""
+    rows = re.findall(rf'(?m)^("?\w[^ \n{mark}]*)([{mark}].*)?$', titles)
+    alike = Counter(key for first, rest in rows for key in {first, shape(first + rest)})
+    if rows and (headed or max(alike.values()) > 2):
+        row = max(rows, key=lambda row: alike[row[0]] + alike[shape("".join(row))])
         raise ValueError(
-            f"Rows such as {lines[1][:40]!r} stand above the header. Save each table in its own "
-            "file, give --skip the number of lines above the header, or give --no-header."
+            f"Rows such as {''.join(row)[:40]!r} stand above the header. Save each table in its "
+            "own file, give --skip the number of lines above the header, or give --no-header."
         )

@@ -12,7 +12,7 @@ import numpy as np
 from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.lines import NUMERAL
 from jaxvlmc.io.options import NONE, Options
-from jaxvlmc.io.roles import LABELS, SYMBOLS, TALLY, UNITS, normalize, role_of
+from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.stamps import DATE
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
@@ -20,6 +20,7 @@ from jaxvlmc.io.wide import find_steps
 
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE][-+]?[0-9]{1,2})?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
+_TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _SPIKES = re.compile(r"spikes?$|times\b")
 _SPELL = re.compile(r"(duration|end)\b")
@@ -73,8 +74,8 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
         rest = tuple(j for j, role in roles.items() if not role and j not in times)
         return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells, rest)
-    if given["time"] or options.gaps:
-        option = "--time" if given["time"] else "--gaps"
+    if given["time"] or options.gaps or options.record_end:
+        option = "--time" if given["time"] else "--gaps" if options.gaps else "--record-separator"
         raise ValueError(f"{option} does not apply where each row is a whole record. Leave it out.")
     weight = given["weight"] if options.weight else _weight(table, roles, split, options)
     return Layout(symbols, split, ids if options.id else ids[:1], (), weight)
@@ -128,10 +129,12 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     unknown = [j for j, role in roles.items() if role is None and table.names[j]]
     if options.bin_width and not any(_SPIKES.search(normalize(table.names[j])) for j in unknown):
         unknown += [j for j, role in roles.items() if role in ("time", "second", "onset")]
+    timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
+    if timed and unknown and not named:  # beside a time, `freq` is no weight
+        unknown += [j for j, role in roles.items() if role == "weight" and has_fractions(table, j)]
     if len(table.names) == 1 or len(named + unknown) == 1:
         return tuple(named + unknown) or (0,)
     has_id = options.id not in (None, NONE) or "id" in roles.values()
-    timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
     wide = table.headed and (has_id or not timed)
     dated = wide and not has_id and options.time is None and bool(_times(table, roles))
     names = {j: table.names[j] for j in unknown if wide}
@@ -203,7 +206,7 @@ def unclear_id(table: Table, columns: list[int]) -> ValueError:
 def _weight(table: Table, roles: _Roles, split: str, options: Options) -> tuple[int, ...]:
     """A count or a sampling weight, but not what could be the weight of a body."""
     named = [j for j, role in roles.items() if role == "weight"]
-    tallies = [j for j in roles if roles[j] is None and TALLY.search(normalize(table.names[j]))]
+    tallies = [j for j in roles if roles[j] is None and _TALLY.search(normalize(table.names[j]))]
     header = normalize(" ".join(table.names))
     likely = options.column is None or "total conversions" in header  # as ChannelAttribution has
     unclear = len(named) > 1 or (tallies and not named and likely)

@@ -23,7 +23,9 @@ _WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
 _BASES = re.compile("[ACGTUN -]+", re.I)
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
 _FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?(totals?|sum)( \w+(?=[,;\t]))?\b[\W\d]*$", re.I)
-_SETTING = re.compile(r"[A-Za-z]+ ?([=:]|(= ?|: )[1-9][0-9]{0,8})|#\d+|={4,}")  # as in T= 500
+_SETTING = re.compile(
+    r"[A-Za-z]+ ?(= ?|: )[1-9][0-9]{0,8}|([A-Z][a-z]{2,}|[xX]) ?[=:]|#\d+|={4,}"
+)  # as in T= 500
 _CAPTION = re.compile(r"([A-Za-z]+) \d+|\d{4}-\d\d-\d\d")
 _REMARK = re.compile(r"\n([A-Z]\w*:? [a-z]+ [^\t\n]+)\s*$")
 

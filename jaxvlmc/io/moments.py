@@ -18,15 +18,13 @@ def joined(parts: Parts) -> Parts:
     """
     parts = dict(parts)
     if "day" in parts and parts["day"].max() > 31:  # of the year
-        parts = {unit: key for unit, key in parts.items() if unit not in UNITS[1:4]}
+        parts.pop("month", None)
+        if "week" in parts and ((parts["day"] / 7 - parts["week"] + 2) % 52 < 4).all():
+            del parts["week"]
     inner = {unit for unit, key in parts.items() if key.max() <= CYCLES.get(unit, -1)}
     daily = "day" in inner and parts.keys().isdisjoint(["month", "week"])
-    if (
-        daily
-        and "year" in parts
-        and 1001 in np.diff(np.unique(1000 * parts["year"] + parts["day"]))
-    ):
-        del parts["year"]  # the days count on through New Year
+    if daily and "year" in parts and _counts_on(parts["year"], parts["day"]):
+        del parts["year"]
     if "moment" not in parts and "year" in parts and ("month" in inner or daily):
         if (year := parts["year"]).max() < 100:
             year = (newest := newest_year(year)) - (newest - year) % 100
@@ -45,6 +43,12 @@ def joined(parts: Parts) -> Parts:
     elif "year" in parts and "week" in inner and _is_weekly(parts["year"], parts["week"]):
         parts["year"] = _running_weeks(parts["year"], parts.pop("week"))
     return dict(sorted(parts.items(), key=lambda part: _RANKS.index(part[0].strip())))
+
+
+def _counts_on(year: np.ndarray, day: np.ndarray) -> bool:
+    """Whether the days are counted from the first, and on through New Year."""
+    years, days = np.divmod(np.unique(1000 * year + day), 1000)
+    return bool(days[0] <= 1 and np.ptp(years) and (np.diff(days)[np.diff(years) > 0] == 1).all())
 
 
 def _days(year: np.ndarray | int, month: np.ndarray | int, day: np.ndarray | int) -> np.ndarray:

@@ -72,7 +72,7 @@ class Options:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices.split()):
                 raise ValueError(f"--{name} {value} is not one of {choices.split()}.")
-        if not isinstance(self.skip, int | np.integer) or self.skip < 0:
+        if not isinstance(self.skip, int | np.integer) or not 0 <= self.skip < 2**31:
             raise ValueError(f"--skip takes a number of lines, not {self.skip!r}.")
         if "" in (self.split, self.record_separator):
             raise ValueError("A separator cannot be empty. For characters, give --split chars.")
@@ -93,6 +93,11 @@ class Options:
     def numeric(self) -> bool:
         """Whether the file holds measurements, not labels."""
         return self.breaks is not None or self.bin_width is not None
+
+    @property
+    def record_end(self) -> str | None:
+        """The mark that ends a record, if one was given."""
+        return None if self.record_separator == NONE else self.record_separator
 
     @functools.cached_property
     def declared(self) -> frozenset[str]:

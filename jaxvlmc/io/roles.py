@@ -11,9 +11,6 @@ LABELS = ("symbol", "event", "label")
 SYMBOLS = ("sequence", *LABELS)
 """The roles of a column that holds the data. Only a sequence has many symbols in a cell."""
 
-TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
-"""Part of a name that may be that of a count."""
-
 _NAMES = {
     "id": "id ids identifier record subject person individual user visitor customer client patient"
     " participant respondent case session animal bird file filename name station trial neuron bout"
@@ -23,8 +20,8 @@ _NAMES = {
     "symbol": "state states symbol symbols token tokens stage weather",
     "event": "event activity action page url syllable conceptname",
     "label": "label class value values status",
-    "other": "remark remarks comment comments end stop offset offsets duration dur sex gender birth"
-    " quality flag rownames rowname unnamed0",
+    "other": "remark remarks comment comments end stop offset duration sex gender birth quality"
+    " flag rownames rowname unnamed0",
     "year": "year yr yyyy",
     "month": "month mo",
     "date": "date datetime timestamp ts yyyymmdd datum fecha",
@@ -32,7 +29,7 @@ _NAMES = {
     "period": "period wave age",
     "hour": "hour hr hh",
     "time": "time t clock timeofday",
-    "onset": "onset onsets start begin starttime begintime",
+    "onset": "onset start begin starttime begintime",
     "step": "step position pos order index epoch",
 }
 _ROLES = {unit: unit for unit in UNITS}

@@ -1,36 +1,29 @@
 """Carry out a layout: from the rows of a table to records."""
 
-import dataclasses
 import re
 
 import numpy as np
 
 from jaxvlmc.data.covariates import Cells, split_kind
 from jaxvlmc.data.records import Records
+from jaxvlmc.io.asides import check_asides, without_asides
 from jaxvlmc.io.cleaning import NUMBER, check_case, parse_numbers
 from jaxvlmc.io.layout import Layout, decide, has_fractions, unclear_id
-from jaxvlmc.io.options import BLANKS, CHARS, NONE, Options, check_limit
-from jaxvlmc.io.roles import UNITS, normalize, role_of
+from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
+from jaxvlmc.io.roles import normalize
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
 
-_STAMP = re.compile(r"[-+]?[0-9]+([-+./:, TQW][0-9A-Za-z].*)?$")  # a number, a date or a clock
-_UNITS = re.compile(r"(\[[^][,]*\]){2,}")
 # A moment at an odd second, as a date or since 1970
 _LOGGED = re.compile(r".*[ T]\d+:\d\d:\d[1-46-9].*|1\d{8}([1-46-9]|\d{4}|\d{7}|\d{10})")
 
 
 def table_records(table: Table, options: Options) -> Records:
-    ends = {0: 1, -1: -2} if len(table.codes) > 2 else {}
-    notes = {i: f"skipped the row {table.row(i)}" for i in ends if _is_note(table, i, ends[i])}
-    if notes:
-        codes, parted = (np.delete(rows, list(notes), 0) for rows in (table.codes, table.parted))
-        table = dataclasses.replace(table, codes=codes, parted=parted)
+    table, notes = without_asides(table, options)
     kept = {n: table.find(split_kind(n)[0], "--covariates") for n in options.covariates}
     layout = decide(table, options, tuple(kept.values()))
-    if table.parted.any() and layout.id and layout.split == NONE and not layout.time:
-        _refuse_appendix(table, layout)
+    check_asides(table, layout, options)
     records = (_long if layout.long else _record_per_row)(table, layout, options)
     if kept:
         if (rows := records.rows) is None:
@@ -38,32 +31,7 @@ def table_records(table: Table, options: Options) -> Records:
         cells = {name: table.coded(table.codes[rows, j] * (rows >= 0)) for name, j in kept.items()}
         records = records.replace(covariates=Cells(cells, options))
     weights = f"weights from {table.listed(layout.weight)}" if layout.weight else ""
-    return records.noting(weights, *notes.values())
-
-
-def _is_note(table: Table, row: int, beside: int) -> bool:
-    """Units or a closing remark: words found nowhere else, where the next row has a time."""
-    cells, others = table.values[table.codes[[row, beside]]].tolist()
-    if row == 0 and len(cells) > 1 and _UNITS.fullmatch("".join(cells)):
-        return not _UNITS.fullmatch("".join(others))
-    stamps = [j for j, cell in enumerate(others) if _STAMP.match(cell)]
-    words = [j for j in stamps if cells[j] not in BLANKS and re.search(r"[^\W\d]", cells[j])]
-    timed = any(role_of(table.names[j]) in UNITS for j in stamps)
-    if not timed or any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
-        return False
-    return bool(((table.codes == table.codes[row]) & (table.codes > 0)).sum(axis=0).max() == 1)
-
-
-def _refuse_appendix(table: Table, layout: Layout) -> None:
-    """Below the last empty row, a summary or a key begins with a row like no other."""
-    row, parts = np.flatnonzero(table.parted)[-1], (layout.id, layout.symbols)
-    alike = (
-        np.isin(table.codes[:, j], table.codes[row, j]) & (table.codes[:, j] > 0) for j in parts
-    )
-    if not any(np.delete(cells, row, 0).any() for cells in alike):
-        raise ValueError(
-            f"A second table could begin at {table.row(row)}. Remove it, or the empty row above it."
-        )
+    return records.noting(weights, *notes)
 
 
 def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
@@ -87,9 +55,7 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
 def _long(table: Table, layout: Layout, options: Options) -> Records:
     """A record for each id, in the order in which the ids first appear."""
     record, names = _group(table, layout.id, options)
-    if not (options.id or layout.id or layout.time or options.record_separator):
-        _refuse_separators(table)
-    if options.id is None and not layout.id and options.record_separator in (None, NONE):
+    if options.id is None and not (layout.id or options.record_end):
         _refuse_hidden_id(table, layout, options)
     speakers = [j for j in layout.id if normalize(table.names[j]) == "speaker"]
     if options.id is None and speakers and (np.diff(record) < 0).any():  # turns in one dialogue
@@ -130,7 +96,7 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     """Each row's record, and the records' names."""
     import pandas
 
-    record = np.cumsum(table.parted & (options.record_separator not in (None, NONE)))
+    record = np.cumsum(table.parted & bool(options.record_end))
     names = [""] * (record[-1] + 1)
     for j in ids:
         values, index = table.distinct(j)
@@ -147,18 +113,6 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     return record, names if ids else None
 
 
-def _refuse_separators(table: Table) -> None:
-    """Tagged text parts its sentences by empty rows, or by rows of one mark."""
-    if table.headed and {"word", "token"}.isdisjoint(map(normalize, table.names)):
-        return
-    alone = table.values[np.unique(table.codes[~table.codes[:, 1:].any(axis=1), 0])]
-    marks = [mark for mark in alone if len(table.names) > 1 and re.fullmatch(r"\W+", mark)]
-    if marks or 1 < table.parted.sum() < len(table.codes) - 1:
-        mark = marks[0] if marks else "\n\n"
-        cure = f"Give --record-separator {mark!r:.40} if they do, or else --record-separator none."
-        raise ValueError(f"Rows without data could end records, such as sentences. {cure}")
-
-
 def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
@@ -169,9 +123,7 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
         found = labels
     elif suspects and layout.time:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
-            if found := labels or [j for j in suspects if np.bincount(groups[j]).min() > 1]:
-                raise unclear_id(table, found)  # a latitude may name a station
-            return
+            raise unclear_id(table, labels or suspects)  # a latitude may name a station
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
         if any(map(_LOGGED.fullmatch, table.values[table.codes[:200, layout.time].ravel()])):
             found = labels

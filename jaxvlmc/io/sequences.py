@@ -20,7 +20,7 @@ from jaxvlmc.io import fasta, lists, text
 from jaxvlmc.io.cleaning import clean
 from jaxvlmc.io.delimited import parse_table
 from jaxvlmc.io.heading import find_data
-from jaxvlmc.io.options import NONE, Columns, Options, check_limit
+from jaxvlmc.io.options import Columns, Options, check_limit
 from jaxvlmc.io.roles import role_of
 from jaxvlmc.io.rows import table_records
 from jaxvlmc.io.tables import Table
@@ -28,6 +28,7 @@ from jaxvlmc.io.tables import Table
 _FENCE = re.compile(r"^```[a-z]* *$\n?", re.MULTILINE)
 _RULE = re.compile(r"^(?=.*---)[-+|: ]+$\n?", re.MULTILINE)
 _BOXED = re.compile(r"^ *([0-9]+\. )?\|([^|\n]*)\| *$", re.MULTILINE)  # Stata numbers the rows
+_FLAT = str.maketrans("\t\n", "  ")
 _OBJECT = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
 _UNDERLINED = re.compile(r"\A(\s*.*[^\W\dACGTUN].*\n)(?=.*---)([-,;\t ]+\n)(?![\s\S]*\n\2)")
 
@@ -68,7 +69,7 @@ def read_sequences(
         format: "fasta", "fastq", "text" or "table".
         encoding: By default, UTF-8.
         sheet: The sheet of a workbook that has several.
-        skip: How many lines to drop from the top, where titles are not recognised as such.
+        skip: How many lines or rows to drop from the top, where titles are not recognised as such.
         header: Whether the data begin with a row of names.
         column: The column of symbols, by name or number. "FIRST:LAST" or "A,B,C" gives a record
             per row.
@@ -92,6 +93,7 @@ def read_sequences(
     how = Options(**{name: value for name, value in locals().items() if name != "path"})
     exact = dataclasses.replace(how, decimal=how.decimal or ".")
     if hasattr(path, "columns"):
+        path = path.iloc[skip:]
         records = clean(table_records(Table.of_frame(path, how), exact), exact, typed=False)
         return Dataset.of(records, how.alphabet)
     try:
@@ -122,15 +124,11 @@ def _gather_frame(frame: Any, alphabet: Alphabet | None) -> Records:
 
 def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
-    content = (
-        "".join(content.split("\n", options.skip)[options.skip :]) if options.skip else content
-    )
+    content = "".join(content.split("\n", options.skip)[options.skip :])
     content = _FENCE.sub("", content) if "```" in content[:5000] else content
     if not content or content.isspace():
-        raise ValueError(
-            "The file is empty" + " below the lines skipped" * bool(options.skip) + "."
-        )
-    if options.format != "text" and _OBJECT.match(content):
+        raise ValueError(f"The file is empty{' below the lines skipped' * bool(options.skip)}.")
+    if options.format != "text" and not options.split and _OBJECT.match(content):
         raise ValueError("JSON objects are not read. Export CSV, or pass pandas.read_json(path).")
     if (kind := options.format or fasta.detect(content, suffix)) in ("fasta", "fastq"):
         records = fasta.read(content, kind, options)
@@ -138,14 +136,14 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     if kind is None and (records := lists.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")
-    if kind == "table" and options.record_separator not in (None, NONE, "\n\n"):
-        content = re.sub(rf"(?m)^({re.escape(options.record_separator)})+[ \t,;]*$", "", content)
     content = _without_rules(content)
     span, delimiter, names = find_data(content, options, suffix in (".csv", ".tsv", ".tab"))
     data, above = content[span], content[: span.start].strip()
     if delimiter is None:
         records = text.read(data, options)
     else:
+        if delimiter == "\x1f" and options.record_end == "\n\n":  # which one column would skip
+            data = data.replace("\n\n", '\n""\n')
         records = table_records(parse_table(data, delimiter, names), options)
         above = above.rpartition("\n")[0] if names else above
     for place, skipped in ("above", above), ("below", content[span.stop :]):
@@ -209,7 +207,7 @@ def _sheet_as_text(data: bytes, name: str | None) -> str:
         writer = csv.writer(lines, delimiter="\t", lineterminator="\n")
         for row in sheets[0].values:
             check_limit(cells := cells + len(row) + 1, "cells")
-            writer.writerow([label_of(value) or "" for value in row] or [""])
+            writer.writerow([(label_of(value) or "").translate(_FLAT) for value in row] or [""])
     except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError) as error:
         raise ValueError(f"This is not a sound .xlsx workbook ({error}). Save it as CSV.") from None
     return re.sub(r'(?<=\n)(""\n)++\Z', "", lines.getvalue())  # empty rows at the end are no data

@@ -39,6 +39,13 @@ class Table:
         codes, values = encode(np.column_stack(cells), typed=False)
         return cls(codes, values, [name for name, _ in named], np.zeros(len(codes), bool))
 
+    def keeping(self, rows: np.ndarray, ends: np.ndarray) -> "Table":
+        """The rows in a mask, parted where `ends` marks one or a dropped row above it."""
+        if not rows.any():
+            raise ValueError("The table has no rows of data.")
+        parted = np.diff(np.cumsum(ends)[rows], prepend=len(rows)) > 0
+        return dataclasses.replace(self, codes=self.codes[rows], parted=parted)
+
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
         """A column's values in the order in which they appear, and each row's index into them."""
         import pandas

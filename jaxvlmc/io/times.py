@@ -33,9 +33,8 @@ def order_rows(
             readings = [_merged(parts, more) for parts in readings for more in found]
         left = {role_of(name) for j, name in enumerate(table.names) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
-        told = bool(options.id and options.time) and left <= {
-            role_of(table.names[j]) for j in times
-        }
+        given = {role_of(table.names[j]) for j in times}  # a step that repeats is another record's
+        told = bool(options.id and options.time) and left <= given and "step" not in given
         gaps = False if layout.events and options.gaps is None else options.gaps
         whole = [_unwrapped(parts, record, as_filed, trusted) for parts in readings]
         ordered = [_order(p, record, as_filed, gaps, told) for p in whole]
@@ -162,7 +161,8 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     if qualified and "time" in parts and parts["time"].max() < EPOCH and not newest_first:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
     days = parts.get("moment", np.zeros(1, int)).astype("M8[us]").astype("M8[D]")
-    if set(np.diff(days - days.astype("M8[Y]")).astype(int)) - {0, 2} == {1} and np.ptp(days) > 730:
+    in_year = np.diff(days - days.astype("M8[Y]")).astype(int)
+    if np.isin(in_year, [0, 1, 2]).all() and 1 in np.diff(days).astype(int) and np.ptp(days) > 730:
         raise ValueError("The rows make one year from parts of several. --time NAME sorts them.")
     if _has_rival(parts, ~starts, unnamed=not all(map(role_of, names))):
         raise ValueError("The columns give different orders. Choose one with --time NAME.")
@@ -210,10 +210,14 @@ def _order(
     within, skipped = np.diff(record[order]) == 0, np.zeros(len(order), np.int64)
     moves = [np.diff(key[order]) != 0 for key in parts.values()]
     twice = within & ~np.any(moves, axis=0)
-    if not told and np.isin(record[order[1:][twice]], record[order[order != as_filed]]).any():
+    if (
+        twice.any()
+        and not told
+        and np.isin(record[order[1:][twice]], record[order[order != as_filed]]).any()
+    ):
         raise ValueError(
-            "A time occurs twice in one record, and the rows are not in order. To sort them, give "
-            "both --id (a column, or none) and --time with all the columns of the time."
+            "A time occurs twice in one record, and the rows are not in order. Give both --id "
+            "(every column that names a record, or none) and --time (every column of the time)."
         )
     tied = within = within & ~twice
     if gaps is False or not within.any():

@@ -1,7 +1,10 @@
 """What stands above, below or beside the data is never read in their place, or as part of them."""
 
 import numpy as np
+import pandas as pd
 import pytest
+
+import jaxvlmc as jv
 
 
 def songs(rows):
@@ -28,9 +31,10 @@ def test_a_second_table_is_refused(read, below, rows, options):
         read(songs(rows)[0] + below, "a.csv", **options)
 
 
-def test_a_summary_does_not_replace_one_column(read):
-    with pytest.raises(ValueError, match="above the header"):
-        read("weather\ndry\nwet\ndry\ndry\n\nweather,n\ndry,3\nwet,1\n", "a.csv")
+@pytest.mark.parametrize("data", ["weather\na\nb\na\na\n", "id,t1,t2\nann,a,b\nbob,a,a\ncy,b,a\n"])
+def test_a_summary_does_not_replace_the_data(read, data):
+    with pytest.raises(ValueError, match=r"above the header|second table"):
+        read(data + "\nweather,n\na,3\nb,1\n", "a.csv")
 
 
 def test_joined_files_with_their_columns_in_two_orders_are_refused(read):
@@ -186,6 +190,11 @@ def test_a_caption_above_numbers_is_asked_about(read, caption):
     assert read(f"{caption}\n1 2 2 1\n", header=True) == ["1221"]
 
 
+def test_a_pitch_is_a_rival_of_the_only_other_column(read):
+    with pytest.raises(ValueError, match="--column NAME"):
+        read("freq,start,dur\n219.01,77,19\n164.4,100,20\n")
+
+
 def test_a_path_and_its_count_are_not_two_steps(read, load):
     text = "V1,V2\na-b-b,22\na-c,3\n"
     with pytest.raises(ValueError, match="--column NAME"):
@@ -198,3 +207,46 @@ def test_a_path_and_its_count_are_not_two_steps(read, load):
 def test_json_objects_are_refused(read, text, options):
     with pytest.raises(ValueError, match="JSON objects"):
         read(text, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("Version,1\nSession,1\nRun,1\n\nday,state\n1,a\n2,b\n", {}, ["ab"]),
+        ("Station,Oxford\nLat,51.7\nLon,-1.2\nHeight,63\n\nday,state\n1,a\n2,b\n", {}, ["ab"]),
+        ("state,X\nCity,x\nState,y\nState,x\n", {"column": "state"}, ["City/State/State"]),
+        ("A\n???\nB\nA\n", {}, ["A/???/B/A"]),
+        ("Ch1,EEG\nCh2,EOG\nCh3,EMG\n\nepoch,stage\n1,W\n2,R\n", {}, ["WR"]),
+        ("page,event\nhome,a\naccount,event\nhome,a\n", {"column": "event"}, ["a/event/a"]),
+        ("id,state\n1,a\n1,b\n\n2,a\n2,b\n\n3,c\n", {}, ["ab", "ab", "c"]),
+        ("id,state\nann,a\nann,b\n\nbob,c\n", {"id": "id"}, ["ab", "c"]),
+        ("i a d b d d\nj d a a b\ni b b a\n", {}, ["iadbdd", "jdaab", "ibba"]),
+        ("t1,t2\n[C],[S]\na,b\nb,a\n", {"column": "t1:t2"}, ["[C]/[S]", "a/b", "b/a"]),
+        ("epoch stage\n1 W\n# R\n2 R\n3 R\n", {}, ["WRR"]),
+        ('"id" "note" "state"\n1 " " "a"\n1 "x\ny" "b"\n', {"column": "state"}, ["ab"]),
+        ("id,state\n1,'x'\n1,'a'\n1,'b'\n", {"missing": "'x'"}, [".ab"]),
+        ("id,t1,t2\np,a,b\n" + "\n" * 99 + "q,b,b\n", {}, ["ab", "bb"]),
+    ],
+)
+def test_what_only_resembles_an_aside(read, text, options, expected):
+    assert read(text, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "mark"),
+    [
+        ("state\na\nb\n\nb\na\n", "\n\n"),
+        ("state\na\nb\n*\nb\n\na\n", "*"),
+        ('x,state\n1,a\n2,b\n"*",""\n3,b\n\n4,a\n', "*"),
+        ("x|state\n*|*\n1|a\n2|b\n*|\n3|b\n4|a\n*\n", "*"),
+        ("time,state\n[s],[-]\n\n1,a\n2,b\n\n1,b\n2,a\n", "\n\n"),
+    ],
+)
+def test_a_row_can_end_a_record(read, text, mark):
+    assert read(text, column="state", record_separator=mark) == ["ab", "ba"]
+
+
+def test_a_frame_has_rows_to_skip_and_to_end_records():
+    frame = pd.DataFrame({"token": list("xab.ba"), "size": [0, 1, 1, None, 1, 1]})
+    dataset = jv.io.read_sequences(frame, column="token", skip=1, record_separator=".")
+    assert [record.tolist() for record in dataset.records] == [[0, 1], [1, 0]]

@@ -392,3 +392,19 @@ def test_a_typical_year_is_not_spread_over_the_years_of_its_months(read):
     with pytest.raises(ValueError, match=r"one year from parts of several.*--time none"):
         read(table("date", write, range(90)), "a.csv")
     assert read(table("date", write, range(90)), "a.csv", time="none", column=2) == ["abcde" * 18]
+
+
+def test_seasons_keep_their_years_though_their_days_adjoin(read):
+    [record] = read("year,day,state\n2001,160,a\n2001,161,b\n2002,162,c\n2002,163,d\n", "a.csv")
+    assert record == "ab" + "." * 365 + "cd"
+
+
+def test_days_may_be_counted_within_long_weeks(read):
+    assert read(table("week,day", lambda i: f"{i // 45},{i % 45}", range(90))) == ["abcde" * 18]
+
+
+def test_steps_that_start_again_are_not_merged_by_an_incomplete_id(read):
+    text = "id,session,step,state\n" + "".join(f"p,{i // 3},{i % 3},{i}\n" for i in range(6))
+    with pytest.raises(ValueError, match="every column that names a record"):
+        read(text, id="id", time="step")
+    assert read(text, id="id,session", time="step") == ["012", "345"]
