@@ -62,7 +62,9 @@ def _cells(body: str, delimiter: str, least: int) -> np.ndarray:
     try:
         return pandas.read_csv(io.BytesIO(raw), names=range(width), **how).to_numpy()
     except pandas.errors.ParserError as error:
-        raise ValueError(f"The table is malformed ({error}). Check its quotes.") from None
+        raise ValueError(
+            f"The table is malformed: {str(error).strip()}. Check its quotes."
+        ) from None
 
 
 def _aligned(codes: np.ndarray, values: np.ndarray, mark: str) -> np.ndarray:

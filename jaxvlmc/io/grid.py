@@ -193,6 +193,9 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     coded = all(map(str.isdecimal, columns[0])) or (max(widths) > 3 and max(map(len, rest)) == 1)
     if coded and len(columns[0]) > 1 and min(map(len, columns[0])) > max(map(len, rest)) + 1:
         return True  # too long for symbols
+    tallies = all(map(str.isdecimal, columns[-1])) and any(len(cell) > 2 for cell in columns[-1])
+    if tallies and all(len(cell) < 2 for row in rows for cell in row[:-1]):
+        return True
     pairs = [row[:2] for row in rows if not (row[1] in BLANKS and row[0].isdecimal())]
     if pairs and all(re.fullmatch(f"{_WHOLE} -?{_WHOLE}", " ".join(pair)) for pair in pairs):
         keys, own = [tuple(map(Decimal, pair)) for pair in pairs], columns[0] - rest
@@ -200,7 +203,9 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         counts = keys == sorted(set(keys)) and columns[1] - {c for row in rows for c in row[2:]}
         ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
         return bool(ids or counts) if len(widths) == 1 else _follow_numbers(rows, bool(ids))
-    return (mark != " " or len(columns[0]) == len(rows)) and columns[0].isdisjoint(rest)
+    start = len(columns[0]) == 1 < len(widths) and len(rows[0][0]) <= max(map(len, rest))
+    named = len(columns[0]) == len(rows) if mark == " " else not start
+    return named and columns[0].isdisjoint(rest)
 
 
 def _follow_numbers(rows: list[list[str]], rising: bool) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.lines import NUMERAL
 from jaxvlmc.io.options import NONE, Options
-from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
+from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of, spelt_out
 from jaxvlmc.io.stamps import DATE
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
@@ -23,7 +23,7 @@ _RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _SPIKES = re.compile(r"spikes?$|times\b")
-_SPELL = re.compile(r"(duration|end)\b")
+_SPELL = re.compile(r"(duration|end|seconds)\b")
 _Roles = dict[int, str | None]
 
 
@@ -70,7 +70,7 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         raise ValueError("--split divides the cells of one column. Name it with --column NAME.")
     if len(symbols) == 1 and split == NONE:
         ids = ids if options.id else _one_id(table, repeated)
-        timed = [role_of(table.names[j]) for j in times] == ["time"]
+        timed = len(times) == 1 and bool(re.search("time|^t$|clock", table.names[times[0]].lower()))
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
         rest = tuple(j for j, role in roles.items() if not role and j not in times)
         return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells, rest)
@@ -118,7 +118,7 @@ def _roles(table: Table) -> _Roles:
     spans = (re.fullmatch(r"\d+[.,]\d+.*", cell) for cell in table.values[table.codes[0, :2]])
     if not table.headed and len(table.names) == 3 and all(spans) and not has_fractions(table, 2):
         return {0: "onset", 1: "other", 2: "event"}
-    roles = dict(enumerate(map(role_of, table.names)))
+    roles = dict(enumerate(map(role_of, spelt_out(table.names))))
     starts = (j for j in roles if table.names[j].lower() == "from" and has_fractions(table, j))
     return roles | dict.fromkeys(starts, "onset")  # any other "from" may be a state
 

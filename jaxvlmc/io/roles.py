@@ -21,7 +21,7 @@ _NAMES = {
     "event": "event activity action page url syllable conceptname",
     "label": "label class value values status",
     "other": "remark remarks comment comments end stop offset duration sex gender birth quality"
-    " flag rownames rowname unnamed0",
+    " flag rownames rowname unnamed0 stimfile",
     "year": "year yr yyyy",
     "month": "month mo",
     "date": "date datetime timestamp ts yyyymmdd datum fecha",
@@ -41,6 +41,13 @@ def normalize(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", name.casefold())) or name.strip()
 
 
+def spelt_out(names: list[str]) -> list[str]:
+    """MM and DD as month and day, beside a year. Elsewhere they are rain and wind."""
+    short, roles = set(map(str.lower, names)), set(map(role_of, names))
+    dated = "year" in roles and "month" not in roles and "mm" in short and short & {"yyyy", "dd"}
+    return [{"mm": "month", "dd": "day"}.get(n.lower(), n) for n in names] if dated else names
+
+
 @functools.lru_cache(maxsize=1024)
 def role_of(name: str) -> str | None:
     """A key of `_NAMES` or one of `UNITS`, or None if the name does not say."""
@@ -57,5 +64,6 @@ def role_of(name: str) -> str | None:
     if words[1] in ("id", "name", "type") and first in ("symbol", "event"):
         return first
     if last in ("time", "date") and len(words[1]) > 1:
-        return "other" if first == "other" else last
+        span = last == "time" and words[0] in ("delta", "response", "reaction")
+        return "other" if first == "other" or span else last
     return "id" if words[1] in ("id", "file") or (first == "id" and last == "id") else None

@@ -64,10 +64,15 @@ def _are_bits_or_bases(content: str) -> bool:
 
 def _wrapped(lines: list[str]) -> bool:
     """Whether the lines are one record, folded at a customary width above a shorter last line."""
-    width, last = (len(line.replace(" ", "")) for line in (lines[0], lines[-1]))
-    if not (50 <= width <= 120 and last <= width and len(set(map(len, lines[:-1]))) == 1):
+    start = int(len(lines) > 4)  # a pasted record may begin amid a line
+    first, width, last = (len(lines[i].replace(" ", "")) for i in (0, start, -1))
+    if (
+        not 50 <= width <= 120
+        or max(first, last) > width
+        or len(set(map(len, lines[start:-1]))) != 1
+    ):
         return False
-    if (width in (60, 70, 80)) != (last < width):
+    if (first == width and width in (60, 70, 80)) != (last < width):
         raise ValueError(
             f"The lines could be records, or one record wrapped at {width} characters. Give "
             "--split chars for a record on each line, or --record-separator none for one record."
@@ -112,7 +117,7 @@ def _refuse_words_among_runs(text: str) -> None:
         word = next(filter(_NO_BASE.search, re.findall(r"\w+", text)))
         raise ValueError(
             f"The word {word!r:.40} stands among strings of digits or bases. Remove names and "
-            "notes, or give --split if it is data."
+            "notes, give --skip the number of lines above the data, or --split if it is data."
         )
 
 

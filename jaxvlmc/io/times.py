@@ -8,7 +8,7 @@ from jaxvlmc.io.gaps import EPOCH, are_events, are_scattered, refuse_visits, ski
 from jaxvlmc.io.layout import Layout, has_fractions
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import BLANKS, Options
-from jaxvlmc.io.roles import UNITS, role_of
+from jaxvlmc.io.roles import UNITS, role_of, spelt_out
 from jaxvlmc.io.stamps import DAY, HOUR, Parts, parse
 from jaxvlmc.io.tables import Table
 
@@ -31,9 +31,10 @@ def order_rows(
         readings: list[Parts] = [{}]
         for found in _running([_column(table, j, options) for j in times], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
-        left = {role_of(name) for j, name in enumerate(table.names) if j not in times} & set(UNITS)
+        roles = list(map(role_of, spelt_out(table.names)))
+        left = {role for j, role in enumerate(roles) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
-        given = {role_of(table.names[j]) for j in times}  # a step that repeats is another record's
+        given = {roles[j] for j in times}  # a step that repeats is another record's
         told = bool(options.id and options.time) and left <= given and "step" not in given
         gaps = False if layout.events and options.gaps is None else options.gaps
         whole = [_unwrapped(parts, record, as_filed, trusted) for parts in readings]
@@ -47,7 +48,9 @@ def order_rows(
                 raise ValueError("This could be a measurement. --time NAME sorts by it.")
             filed = {unit: key[as_filed] for unit, key in readings[0].items()}
             _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
-            _refuse_doubtful_sort(filed, [table.names[j] for j in times], record[as_filed])
+            _refuse_doubtful_sort(
+                filed, [spelt_out(table.names)[j] for j in times], record[as_filed]
+            )
     except ValueError as error:
         cure = "--time none keeps the order of the file."
         choice = " --time A,B chooses among the columns." * (len(times) > 1)
@@ -78,7 +81,7 @@ def _could_be_measured(table: Table, column: int) -> bool:
 def _column(table: Table, column: int, options: Options) -> list[Parts]:
     """Each reading of a column, row by row. Digits too fine for the numbers settle their ties."""
     values, index = table.distinct(column)
-    readings = parse(values, table.names[column], options)
+    readings = parse(values, spelt_out(table.names)[column], options)
     key = next(iter(readings[0].values()))
     if not np.diff(np.sort(key)).all() and re.search("[.,][0-9]{7}", " ".join(values)):
         digits = np.unique([value.rstrip("0") for value in values], return_inverse=True)[1]

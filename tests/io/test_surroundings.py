@@ -250,3 +250,21 @@ def test_a_frame_has_rows_to_skip_and_to_end_records():
     frame = pd.DataFrame({"token": list("xab.ba"), "size": [0, 1, 1, None, 1, 1]})
     dataset = jv.io.read_sequences(frame, column="token", skip=1, record_separator=".")
     assert [record.tolist() for record in dataset.records] == [[0, 1], [1, 0]]
+
+
+def test_a_last_column_of_counts_is_no_step(read, load):
+    text = "0;0;0;1;158\n0;0;0;2;352\n0;1;2;0;62\n0;0;0;1;7\n"
+    with pytest.raises(ValueError, match="--weight"):
+        read(text)
+    assert load(text, column="1:4", weight=5).weights.tolist() == [158, 352, 62, 7]
+
+
+def test_traces_may_all_begin_with_one_activity(read):
+    assert read("a,b,d,e\na,d,c\na,c,d,e,b\n", "a.csv") == ["abde", "adc", "acdeb"]
+
+
+def test_a_pasted_record_may_begin_amid_a_line(read):
+    lines = [("MKLVEQ" * 10)[:width] for width in (44, 58, 58, 58, 29)]
+    with pytest.raises(ValueError, match="wrapped at 58"):
+        read("\n".join(lines))
+    assert read("\n".join(lines), record_separator="none") == ["".join(lines)]

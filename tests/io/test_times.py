@@ -24,6 +24,8 @@ def yearly(form, parts):
 # The header, and how step i is written. With `strip`, a spreadsheet has dropped leading zeros.
 WHOLE = [
     ("date", clocked("%Y%j", DAY)),
+    ("DD,MM,YYYY", clocked("%d,%m,%Y", DAY)),
+    ("yyyy,mm", yearly("{},{}", 12)),
     ("date", lambda i: clocked("%d-%b-%Y", DAY)(i).lower()),
     ("date", clocked("%d%m%Y", DAY)),
     ("date", clocked("%m%d%Y", DAY, strip=True)),
@@ -408,3 +410,18 @@ def test_steps_that_start_again_are_not_merged_by_an_incomplete_id(read):
     with pytest.raises(ValueError, match="every column that names a record"):
         read(text, id="id", time="step")
     assert read(text, id="id,session", time="step") == ["012", "345"]
+
+
+def test_rain_in_mm_is_no_month(read):
+    assert read("year,mm\n2001,9\n2002,3\n2004,11\n", breaks=[5]) == ["10.1"]
+
+
+def test_spells_with_their_length_in_seconds_have_no_gaps(read):
+    write = clocked("%Y-%m-%d %H:%M:%S", MINUTE / 2)
+    text = table("dateTime,seconds", lambda i: f"{write(i)},{90 if i == 1 else 30}", [0, 1, 4, 5])
+    assert read(text, column="state") == ["abea"]
+
+
+@pytest.mark.parametrize("name", ["Delta Time (s)", "response_time", "stim_file"])
+def test_what_describes_an_event_neither_orders_nor_groups_it(read, name):
+    assert read(f"onset,{name},event\n1.2,0.9,a\n4.3,0.2,b\n7.1,0.9,c\n") == ["abc"]
