@@ -62,7 +62,7 @@ def check_asides(table: Table, layout: Layout, options: Options) -> None:
 
 def _refuse_appendix(table: Table, layout: Layout) -> None:
     """Below the last empty row, a summary or a key begins with a row like no other."""
-    row, symbols = np.flatnonzero(table.parted)[-1], table.codes[:, layout.symbols]
+    row, symbols = int(np.flatnonzero(table.parted)[-1]), table.codes[:, layout.symbols]
     others = np.delete(symbols, row, 0)
     if others[np.isin(others, symbols[row])].any():
         return
