@@ -83,7 +83,7 @@ def _headers(codes: np.ndarray, values: np.ndarray, heads: np.ndarray) -> np.nda
     """Which rows repeat the header, spelt as in `heads`. Other names begin another table."""
     known = [j for j, name in enumerate(values[heads[0]]) if role_of(name)]
     again = (codes == heads[0]).all(axis=1)
-    if heads.shape[1] == 1:
+    if heads.shape[1] == 1 or not known:
         return again
     rows = np.flatnonzero(np.isin(codes, heads[:, known]).any(axis=1) & ~again)
     again[rows] = (codes[rows, None] == heads).any(axis=1).all()  # else they are labels

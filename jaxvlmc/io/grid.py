@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import chain, islice, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxvlmc.data.spelling import BLOCKS, are_lists
 from jaxvlmc.io.lines import NUMERAL, ROWS, shape
@@ -24,6 +24,34 @@ _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part
 _AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
 _WHOLE = r"(\d{1,30}(\.0+)?|\d(\.\d+)?e\+\d\d)"
 _Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
+
+
+class Header(NamedTuple):
+    """A row that could be the header, the signs that it is, and the place where it ends."""
+
+    asked: int
+    known: int
+    unlike: bool
+    end: int
+    mark: str
+    names: list[str]
+
+    @property
+    def rank(self) -> tuple:
+        """Spaces rank below other delimiters."""
+        delimited = self.mark != " " and bool(self.known or self.unlike)
+        return self.asked, delimited, self.known, self.unlike
+
+    @property
+    def sure(self) -> bool:
+        """Whether it is more than a key with its value, such as Station,Oxford."""
+        wide = self.unlike and sum(map(bool, self.names)) > 2
+        return self.known > 0 and self.asked + self.known + wide > 1
+
+
+def is_comment(content: str, end: int) -> bool:
+    """Whether the line that ends there begins as a comment does."""
+    return content.startswith("# ", content.rfind("\n", 0, end - 1) + 1)
 
 
 def first_rows(head: str, mark: str) -> _Rows:
@@ -54,11 +82,11 @@ def quoting(text: str, mark: str) -> Any:
 
 def header_rows(
     grid: _Rows, mark: str, content: str, first: slice, options: Options, tabular: bool
-) -> Iterator[tuple]:
-    """The rows that are plainly names, each as (rank, end, mark, names). Titles end at `first`.
+) -> Iterator[Header]:
+    """The rows that are plainly names. Titles end at `first`.
 
     The signs are the names asked for, the names known, and being unlike the rows below. A row
-    whose words recur needs two, as does one below data. Spaces rank below other delimiters.
+    whose words recur needs two, as does one below data.
     """
     whole = list(grid.values())
     rows, filled = [tuple(row[:CELLS]) for row in whole], [sum(map(bool, row)) for row in whole]
@@ -66,7 +94,7 @@ def header_rows(
     for index, (end, row) in enumerate(zip(grid, rows, strict=True)):
         names, below, rest = grid[end], rows[index + 1 :], whole[index + 1 :]
         quoted = content.startswith('"', end) and content.endswith(f'"{names[-1]}"\n', 0, end)
-        comment = content.startswith("# ", content.rfind("\n", 0, end - 1) + 1)
+        comment = is_comment(content, end)
         shifted = not (past_data or comment) and _has_row_names(names, rest, mark, quoted)
         row, names = ("",) * shifted + row, [""] * shifted + names
         lacking = max(filled[index : index + 4]) - filled[index] - (not row[0])
@@ -95,7 +123,7 @@ def header_rows(
         recurs = not plain and (any(counts[word] > 1 for word in words) or row in below[:1])
         told = options.header and not (index and (past_data or recurs or not below)) and mark != " "
         if asked or told or known + unlike > (past_data or recurs):
-            yield (asked, mark != " " and bool(known or unlike), known, unlike), end, mark, names
+            yield Header(asked, known, bool(unlike), end, mark, names)
         past_data |= end > first.start and (recurs or not words or any(map(NUMERAL.match, row)))
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import dropwhile
 
-from jaxvlmc.io.grid import CELLS, first_rows, has_columns, header_rows
+from jaxvlmc.io.grid import CELLS, Header, first_rows, has_columns, header_rows, is_comment
 from jaxvlmc.io.lines import Names, above_footer, below_titles, is_header, shape
 from jaxvlmc.io.options import Options
 
@@ -20,22 +20,20 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     marks = [mark for mark in marks if required or mark == " " or mark != options.split]
     grids = {mark: first_rows(head, mark) for mark in marks if mark in head}
     first, line, below = below_titles(content, options)
-    headers = [h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular)]
-    if options.header is not False and headers:
-        (asked, *_), start, mark, names = max(headers, key=lambda header: header[0])
-        rivals = (
-            h[1] for h in headers if (h[0][0], h[2]) == (asked, mark) and _is_sure(h[0], h[3])
+    found = (h for m in grids for h in header_rows(grids[m], m, content, first, options, tabular))
+    if options.header is not False and (headers := list(found)):
+        best = max(headers, key=lambda header: header.rank)
+        _refuse_rows_above(content, best, headers)
+        return (
+            above_footer(content, best.end, best.names, best.mark, options),
+            best.mark,
+            best.names,
         )
-        rival = min(rivals, default=start)
-        if mark != " " and (rival < start or not asked):
-            _refuse_rows_above(content[:start], mark, content.count("\n", rival, start) > 3)
-        return above_footer(content, start, names, mark, options), mark, names
     named = options.header is not False and is_header(content, first, line, below, options, tabular)
     start, names = (first.stop, [line]) if named else (first.start, None)
     data = above_footer(content, start, names, " ", options)
     for mark, grid in grids.items():
-        ends = [end for end in grid if start < end <= data.stop]
-        ends = [e for e in ends if not content.startswith("# ", content.rfind("\n", 0, e - 1) + 1)]
+        ends = [end for end in grid if start < end <= data.stop and not is_comment(content, end)]
         if required and options.header is False and mark != " ":  # titles have a single cell
             ends = list(dropwhile(lambda end, grid=grid: len(grid[end]) < 2, ends))
         rows = [grid[end][:CELLS] for end in ends if grid[end][0] != "\\"]  # Audacity
@@ -46,15 +44,15 @@ def find_data(content: str, options: Options, tabular: bool) -> tuple[slice, str
     return data, "\x1f" if required or named else None, names  # one column has no delimiter
 
 
-def _is_sure(rank: tuple, names: list[str]) -> bool:
-    """Whether a row is a header, and not a key with its value, such as Station,Oxford."""
-    asked, _, known, unlike = rank
-    return known > 0 and asked + known + (unlike and sum(map(bool, names)) > 2) > 1
-
-
-def _refuse_rows_above(titles: str, mark: str, headed: bool) -> None:
+def _refuse_rows_above(content: str, best: Header, headers: list[Header]) -> None:
     """Titles differ from line to line. Data have a header, begin alike, or differ in numbers."""
-    rows = re.findall(rf'(?m)^("?\w[^ \n{mark}]*)([{mark}].*)?$', titles)
+    mark = best.mark
+    rivals = (h.end for h in headers if (h.asked, h.mark) == (best.asked, mark) and h.sure)
+    rival = min(rivals, default=best.end)
+    if mark == " " or (best.asked and rival >= best.end):
+        return
+    headed = content.count("\n", rival, best.end) > 3
+    rows = re.findall(rf'(?m)^("?\w[^ \n{mark}]*)([{mark}].*)?$', content[: best.end])
     alike = Counter(key for first, rest in rows for key in {first, shape(first + rest)})
     if rows and (headed or max(alike.values()) > 2):
         row = max(rows, key=lambda row: alike[row[0]] + alike[shape("".join(row))])

@@ -12,7 +12,7 @@ import numpy as np
 from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.lines import NUMERAL
 from jaxvlmc.io.options import NONE, Options
-from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of, spelt_out
+from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.stamps import DATE
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import choose_split, unclear_split
@@ -118,7 +118,7 @@ def _roles(table: Table) -> _Roles:
     spans = (re.fullmatch(r"\d+[.,]\d+.*", cell) for cell in table.values[table.codes[0, :2]])
     if not table.headed and len(table.names) == 3 and all(spans) and not has_fractions(table, 2):
         return {0: "onset", 1: "other", 2: "event"}
-    roles = dict(enumerate(map(role_of, spelt_out(table.names))))
+    roles = dict(enumerate(map(role_of, table.full_names)))
     starts = (j for j in roles if table.names[j].lower() == "from" and has_fractions(table, j))
     return roles | dict.fromkeys(starts, "onset")  # any other "from" may be a state
 
@@ -144,8 +144,7 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         together = max(steps) - min(steps) < len(steps) and not (few and len(steps) == 2)
         states = role_of(table.names[steps[0]].rstrip("0123456789")) in LABELS
         repeats = (_repeats(table, j) for j, role in roles.items() if role == "id")
-        kinds = [{bool(NUMERAL.match(v)) for v in table.distinct(j)[0] if v} for j in steps[:2]]
-        together &= kinds != [{False}, {True}] or len(steps) > 2  # a path and its count
+        together = together and not _are_path_and_count(table, steps)
         if (together or states) and not ((named or few) and any(repeats)):
             return steps
     if len(named) == 1 and not steps and not options.numeric:
@@ -161,6 +160,12 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         f"The table has the columns {table.listed()}. Name the one that holds the symbols with "
         f"--column NAME, or give --column FIRST:LAST or A,B,C if each row is a record.{lines}"
     )
+
+
+def _are_path_and_count(table: Table, steps: tuple[int, ...]) -> bool:
+    """Whether there are two columns, of words and of numbers, as under R's names V1 and V2."""
+    kinds = ({bool(NUMERAL.match(cell)) for cell in table.distinct(j)[0] if cell} for j in steps)
+    return len(steps) == 2 and list(kinds) == [{False}, {True}]
 
 
 def _times(table: Table, roles: _Roles) -> tuple[int, ...]:

@@ -70,8 +70,8 @@ def _is_title(line: str, below: list[str], match: re.Match[str], options: Option
     """A comment, a setting, or a phrase of new words above a name or the only empty line."""
     if re.match("# |sep=", line):
         return "#" not in options.declared and (options.header, options.split) != (False, " ")
-    data = list(dropwhile(_SETTING.fullmatch, below))
-    if _SETTING.fullmatch(line) and data and not re.search("[=:#]", "".join(data)):
+    data = _SETTING.fullmatch(line) and list(dropwhile(_SETTING.fullmatch, below))
+    if data and not re.search("[=:#]", "".join(data)):
         return line not in options.declared and match.string.count(line) == 1
     data = below[1:] if below and (options.header or role_of(below[0]) == "symbol") else below
     words, later = set(_WORD.findall(line)), _WORD.findall(" ".join([*data, *options.declared]))

@@ -118,15 +118,15 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
-    labels = [j for j in suspects if not has_fractions(table, j)]
+    labels = (j for j in suspects if not has_fractions(table, j))  # scanned only where needed
     if options.bin_width:  # the spikes of several cells may be in one order of time
-        found = labels
+        found = list(labels)
     elif suspects and layout.time:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
-            raise unclear_id(table, labels or suspects)  # a latitude may name a station
+            raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
         if any(map(_LOGGED.fullmatch, table.values[table.codes[:200, layout.time].ravel()])):
-            found = labels
+            found = list(labels)
         elif layout.events or len(set(np.diff(order))) > 1:
             first = table.values[table.codes[0]].tolist()
             found = [j for j in suspects if j in found or not NUMBER.fullmatch(first[j])]

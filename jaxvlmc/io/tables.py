@@ -1,6 +1,7 @@
 """A table whose cells are codes for text."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,14 @@ import numpy as np
 from jaxvlmc.data.alphabet import Coded, label_of
 from jaxvlmc.io.cleaning import canonical
 from jaxvlmc.io.options import Options
-from jaxvlmc.io.roles import UNITS, normalize, role_of
+from jaxvlmc.io.roles import UNITS, normalize, role_of, spelt_out
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
     """Cell (i, j) is `values[codes[i, j]]`, and code 0 is blank. Unnamed columns are 1, 2, ... .
 
-    `parted` marks each row that has an empty one above it.
+    `parted` marks each row that has an empty one above it, or the mark that ends a record.
     """
 
     codes: np.ndarray
@@ -38,6 +39,11 @@ class Table:
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
         codes, values = encode(np.column_stack(cells), typed=False)
         return cls(codes, values, [name for name, _ in named], np.zeros(len(codes), bool))
+
+    @functools.cached_property
+    def full_names(self) -> list[str]:
+        """The names by which the parts of a time are known."""
+        return spelt_out(self.names)
 
     def keeping(self, rows: np.ndarray, ends: np.ndarray) -> "Table":
         """The rows in a mask, parted where `ends` marks one or a dropped row above it."""

@@ -23,20 +23,25 @@ _NO_BASE = re.compile("[EFIJOPQZefijopqz]")
 
 def read(content: str, options: Options) -> Records:
     """A record on each line, or a symbol on each line. Blank lines are skipped."""
-    mark, guess = options.record_separator, options.split is None
-    if mark is None and guess and ">" in content and re.fullmatch(r"[0-9>\s]+", content):
+    mark, guess = options.record_end, options.split is None
+    if (
+        options.record_separator is None
+        and guess
+        and ">" in content
+        and re.fullmatch(r"[0-9>\s]+", content)
+    ):
         spelt = are_spelt(content.replace(">", " ").split())  # as linguists write them
         mark = ">" if spelt and ">" not in options.declared else None
-    texts = content.split(mark) if mark and mark != NONE else [content]
+    texts = content.split(mark) if mark else [content]
     parts = [part for text in texts if (part := _lines(text, options))]
     lines = parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts))
     plain = guess and not (options.declared or options.numeric) and _are_bits_or_bases(content)
     split = CHARS if plain else choose_split(dict.fromkeys(lines), options, len(lines) == 1 or None)
-    layout = f"text, records ending at {mark!r}" if mark and mark != NONE else "text"
+    layout = f"text, records ending at {mark!r}" if mark else "text"
     if split == NONE:
         records = Records.single(lines) if len(parts) == 1 else Records.many(parts)
         return records.noting(f"{layout}, a symbol per line")
-    if not mark and not (guess and split == CHARS and _wrapped(lines)):
+    if not (mark or options.record_separator or (guess and split == CHARS and _wrapped(lines))):
         return split_records(lines, split, options, "text, a record per line")
     joint = {CHARS: "", PAIRS: "-", LISTS: " "}.get(split, split)
     lines = [joint.join(line.removesuffix(joint) for line in part) for part in parts]

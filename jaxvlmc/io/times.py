@@ -8,7 +8,7 @@ from jaxvlmc.io.gaps import EPOCH, are_events, are_scattered, refuse_visits, ski
 from jaxvlmc.io.layout import Layout, has_fractions
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import BLANKS, Options
-from jaxvlmc.io.roles import UNITS, role_of, spelt_out
+from jaxvlmc.io.roles import UNITS, role_of
 from jaxvlmc.io.stamps import DAY, HOUR, Parts, parse
 from jaxvlmc.io.tables import Table
 
@@ -31,7 +31,7 @@ def order_rows(
         readings: list[Parts] = [{}]
         for found in _running([_column(table, j, options) for j in times], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
-        roles = list(map(role_of, spelt_out(table.names)))
+        roles = list(map(role_of, table.full_names))
         left = {role for j, role in enumerate(roles) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
         given = {roles[j] for j in times}  # a step that repeats is another record's
@@ -48,9 +48,7 @@ def order_rows(
                 raise ValueError("This could be a measurement. --time NAME sorts by it.")
             filed = {unit: key[as_filed] for unit, key in readings[0].items()}
             _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
-            _refuse_doubtful_sort(
-                filed, [spelt_out(table.names)[j] for j in times], record[as_filed]
-            )
+            _refuse_doubtful_sort(filed, [table.full_names[j] for j in times], record[as_filed])
     except ValueError as error:
         cure = "--time none keeps the order of the file."
         choice = " --time A,B chooses among the columns." * (len(times) > 1)
@@ -81,7 +79,7 @@ def _could_be_measured(table: Table, column: int) -> bool:
 def _column(table: Table, column: int, options: Options) -> list[Parts]:
     """Each reading of a column, row by row. Digits too fine for the numbers settle their ties."""
     values, index = table.distinct(column)
-    readings = parse(values, spelt_out(table.names)[column], options)
+    readings = parse(values, table.full_names[column], options)
     key = next(iter(readings[0].values()))
     if not np.diff(np.sort(key)).all() and re.search("[.,][0-9]{7}", " ".join(values)):
         digits = np.unique([value.rstrip("0") for value in values], return_inverse=True)[1]
@@ -163,12 +161,17 @@ def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) ->
     newest_first = "moment" in parts and ((np.diff(parts["moment"]) < 0) | starts).all()
     if qualified and "time" in parts and parts["time"].max() < EPOCH and not newest_first:
         raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
-    days = parts.get("moment", np.zeros(1, int)).astype("M8[us]").astype("M8[D]")
-    in_year = np.diff(days - days.astype("M8[Y]")).astype(int)
-    if np.isin(in_year, [0, 1, 2]).all() and 1 in np.diff(days).astype(int) and np.ptp(days) > 730:
+    if "moment" in parts and _is_typical_year(parts["moment"]):
         raise ValueError("The rows make one year from parts of several. --time NAME sorts them.")
     if _has_rival(parts, ~starts, unnamed=not all(map(role_of, names))):
         raise ValueError("The columns give different orders. Choose one with --time NAME.")
+
+
+def _is_typical_year(moments: np.ndarray) -> bool:
+    """Whether the days run once through the calendar, while their years lie far apart."""
+    days = (moments // DAY).astype("M8[D]")
+    onward = np.isin(np.diff(days - days.astype("M8[Y]")).astype(int), [0, 1, 2]).all()
+    return bool(onward and 1 in np.diff(days).astype(int) and np.ptp(days) > 730)
 
 
 def _has_rival(parts: Parts, within: np.ndarray, unnamed: bool) -> bool:
