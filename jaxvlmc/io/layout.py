@@ -70,7 +70,8 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         raise ValueError("--split divides the cells of one column. Name it with --column NAME.")
     if len(symbols) == 1 and split == NONE:
         ids = ids if options.id else _one_id(table, repeated)
-        timed = len(times) == 1 and bool(re.search("time|^t$|clock", table.names[times[0]].lower()))
+        name = table.names[times[0]] if len(times) == 1 else ""
+        timed = role_of(name) == "time" or "time" in name.lower()  # a timestamp, but no date
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
         rest = tuple(j for j, role in roles.items() if not role and j not in times)
         return Layout(symbols, split, ids, times, given["weight"], kind == "event" or spells, rest)

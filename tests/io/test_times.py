@@ -416,6 +416,11 @@ def test_rain_in_mm_is_no_month(read):
     assert read("year,mm\n2001,9\n2002,3\n2004,11\n", breaks=[5]) == ["10.1"]
 
 
+@pytest.mark.parametrize("name", ["t", "t (s)", "t_s", "time"])
+def test_spells_have_no_gaps_whatever_the_unit_of_their_time(read, name):
+    assert read(f"{name},duration,state\n0,1,a\n1,3,b\n4,1,a\n5,2,b\n") == ["abab"]
+
+
 def test_spells_with_their_length_in_seconds_have_no_gaps(read):
     write = clocked("%Y-%m-%d %H:%M:%S", MINUTE / 2)
     text = table("dateTime,seconds", lambda i: f"{write(i)},{90 if i == 1 else 30}", [0, 1, 4, 5])
