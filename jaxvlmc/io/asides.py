@@ -30,16 +30,26 @@ def without_asides(table: Table, options: Options) -> tuple[Table, list[str]]:
 
 
 def _is_note(table: Table, row: int, beside: int) -> bool:
-    """Units or a closing remark: words found nowhere else, where the next row has a time."""
+    """Units or a closing remark: words found nowhere else, where the next row has numbers."""
     cells, others = table.values[table.codes[[row, beside]]].tolist()
     stamps = [j for j, cell in enumerate(others) if _STAMP.match(cell)]
     if stamps and row == 0 and _BRACKETS.fullmatch("".join(cells)):
         return True
     words = [j for j in stamps if cells[j] not in BLANKS and re.search(r"[^\W\d]", cells[j])]
     timed = any(role_of(table.names[j]) in UNITS for j in stamps)
-    if not timed or any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
+    if any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
+        return False
+    if not timed and not (row == 0 and _stand_above_numbers(table, words)):
         return False
     return bool(((table.codes == table.codes[row]) & (table.codes > 0)).sum(axis=0).max() == 1)
+
+
+def _stand_above_numbers(table: Table, columns: list[int]) -> bool:
+    """Whether no other word is in these columns, or in their like, as in a wide table's steps."""
+    names = {shape(table.names[j]) for j in columns}
+    if not table.headed or len(table.names) == 1 or len(names) < max(1, len(columns)):
+        return False
+    return all(map(_STAMP.match, set(table.values[np.unique(table.codes[1:, columns])]) - BLANKS))
 
 
 def check_asides(table: Table, layout: Layout, options: Options) -> None:

@@ -37,7 +37,7 @@ def clean(records: Records, options: Options, typed: bool) -> Records:
         named = declared | options.blanks
         labels = labels.map(lambda s: s if s in named else s and _DRESSED.sub(r"\1\2", s))
     seen = set(filter(None, labels.values.values())) - declared
-    if records.spelt and not options.numeric and fasta.need_folding(seen | declared):
+    if records.spelt and not options.numeric and fasta.need_folding(records, seen, options):
         options = fasta.with_conventions(records, options)
     asked = set(map(label_of, options.missing))
     asked |= same_numbers(seen, options.missing) if typed or options.numeric else set()

@@ -85,11 +85,14 @@ def _entries(content: str, kind: str) -> bytes:
     return content.encode("ascii", "backslashreplace")
 
 
-def need_folding(characters: Set[str]) -> bool:
+def need_folding(records: Records, characters: Set[str], options: Options) -> bool:
     """Whether the characters of other text are bases, and not just the four in one case."""
-    letters = {character.upper() for character in characters}
+    characters = (characters - set(options.missing)) | options.declared
+    strays = {character for character in characters if character not in "ACGTUNacgtun-?"}
+    if strays and not (options.split or options.declared) and _has_run_of_bases(records):
+        raise _stray("bases", strays)
     tidy = characters <= _BASES or characters <= set("acgtu")
-    return not tidy and letters <= _BASES | set("N-?") and len(letters & _BASES) >= 3
+    return not (tidy or strays) and len(set(map(str.upper, characters)) & _BASES) >= 3
 
 
 def with_conventions(records: Records, options: Options) -> Options:
@@ -107,13 +110,21 @@ def _unknown_letters(records: Records, expected: set[str]) -> frozenset[str]:
     letters = {letter.upper() for letter in records.labels.values.values()}
     if not (strays := letters - _BASES - _UNKNOWN_BASES):
         return _UNKNOWN_BASES
-    head = "".join(map(records.labels.values.__getitem__, records.labels.codes[:50_000].tolist()))
-    runs = re.findall("[ACGTU]{16,}", head.upper())  # no protein has such a run with all four
     slip = len(letters & _BASES) > 3 and len(letters - _BASES - {"N"}) == 1
-    bases = slip or any(len(set(run)) > 3 for run in runs) or not any(map(str.isalpha, strays))
-    odd = sorted(stray for stray in strays - expected if bases or not stray.isalpha())
+    bases = slip or _has_run_of_bases(records) or not any(map(str.isalpha, strays))
+    odd = {stray for stray in strays - expected if bases or not stray.isalpha()}
     if odd and letters & _BASES:
-        kind = "bases" if bases else "amino acids"
-        cure = "Remove that, or list it under --missing or --alphabet."
-        raise ValueError(f"These look like {kind} but hold {odd}. {cure}")
+        raise _stray("bases" if bases else "amino acids", odd)
     return _UNKNOWN_BASES if bases else _UNKNOWN_RESIDUES
+
+
+def _has_run_of_bases(records: Records) -> bool:
+    """No protein or song has a long run of the four bases and nothing else."""
+    letters = map(records.labels.values.get, records.labels.codes[:50_000].tolist())
+    head = "".join(filter(None, letters))
+    return any(len(set(run)) > 3 for run in re.findall("[ACGTU]{16,}", head.upper()))
+
+
+def _stray(kind: str, characters: Set[str]) -> ValueError:
+    cure = "Remove that, or list it under --missing or --alphabet. --skip drops lines at the top."
+    return ValueError(f"These look like {kind} but hold {sorted(characters)}. {cure}")

@@ -232,7 +232,8 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
         ids = blocks and own and (len(columns[0]) > 1 or widths == {2})
         return bool(ids or counts) if len(widths) == 1 else _follow_numbers(rows, bool(ids))
     start = len(columns[0]) == 1 < len(widths) and len(rows[0][0]) <= max(map(len, rest))
-    named = len(columns[0]) == len(rows) if mark == " " else not start
+    phrases = mark == " " and max(map(len, lines)) > 3  # "H A" is two columns, and no phrase
+    named = len(columns[0]) == len(rows) if phrases else not start
     return named and columns[0].isdisjoint(rest)
 
 

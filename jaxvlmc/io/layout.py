@@ -24,6 +24,7 @@ _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _SPIKES = re.compile(r"spikes?$|times\b")
 _SPELL = re.compile(r"(duration|end|seconds)\b")
+_UNIX = re.compile(r"([\W_]at|[a-z]At|utc|(?i:^unix\w*)) 1\d{9}[\d.]*$")  # created_at 1700000000
 _Roles = dict[int, str | None]
 
 
@@ -174,7 +175,8 @@ def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     first = table.values[table.codes[0]]
     cells = {j: "".join(table.distinct(j)[0]) for j, role in roles.items() if role in UNITS}
     named = [j for j, text in cells.items() if roles[j] == "month" or re.search("[0-9]", text)]
-    dates = [j for j, role in roles.items() if role is None and DATE.fullmatch(first[j])]
+    unknown = {j: f"{table.names[j]} {first[j]}" for j, role in roles.items() if role is None}
+    dates = [j for j, text in unknown.items() if DATE.fullmatch(first[j]) or _UNIX.search(text)]
     return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
 
 

@@ -61,6 +61,8 @@ def role_of(name: str) -> str | None:
     if len(words) != 2:
         return "id" if words[-2:] in (["station", "number"], ["pseudo", "id"]) else None
     first, last = map(_ROLES.get, words)
+    if words[1] in ("number", "no", "nr", "num", "idx", "index") and first in ("id", *UNITS):
+        return first
     if words[1] in ("id", "name", "type") and first in ("symbol", "event"):
         return first
     if last in ("time", "date") and len(words[1]) > 1:

@@ -24,12 +24,8 @@ _NO_BASE = re.compile("[EFIJOPQZefijopqz]")
 def read(content: str, options: Options) -> Records:
     """A record on each line, or a symbol on each line. Blank lines are skipped."""
     mark, guess = options.record_end, options.split is None
-    if (
-        options.record_separator is None
-        and guess
-        and ">" in content
-        and re.fullmatch(r"[0-9>\s]+", content)
-    ):
+    untold = guess and options.record_separator is None
+    if untold and ">" in content and re.fullmatch(r"[0-9>\s]+", content):
         spelt = are_spelt(content.replace(">", " ").split())  # as linguists write them
         mark = ">" if spelt and ">" not in options.declared else None
     texts = content.split(mark) if mark else [content]
@@ -71,11 +67,8 @@ def _wrapped(lines: list[str]) -> bool:
     """Whether the lines are one record, folded at a customary width above a shorter last line."""
     start = int(len(lines) > 4)  # a pasted record may begin amid a line
     first, width, last = (len(lines[i].replace(" ", "")) for i in (0, start, -1))
-    if (
-        not 50 <= width <= 120
-        or max(first, last) > width
-        or len(set(map(len, lines[start:-1]))) != 1
-    ):
+    plausible = width >= 30 if len(lines) > 2 else 50 <= width <= 120  # one line shows no width
+    if not plausible or max(first, last) > width or len(set(map(len, lines[start:-1]))) != 1:
         return False
     if (first == width and width in (60, 70, 80)) != (last < width):
         raise ValueError(

@@ -100,11 +100,38 @@ def test_wrapped_lines_are_one_record(read, count):
 
     assert read("\n".join(wrapped(60))) == ["".join(wrapped(60))]
     assert read("\n".join(wrapped(60)), split="chars") == wrapped(60)
-    assert read("\n".join(wrapped(200))) == wrapped(200)
     with pytest.raises(ValueError, match=r"--split chars.*--record-separator none"):
         read("\n".join(wrapped(100)))
     assert read("\n".join(wrapped(100)), split="chars") == wrapped(100)
     assert read("\n".join(wrapped(100)), record_separator="none") == ["".join(wrapped(100))]
+
+
+@pytest.mark.parametrize("width", [32, 40, 150, 200])
+def test_two_full_lines_show_any_width_of_wrapping(read, width):
+    lines = [BITS[:width], BITS[:width], BITS[:20]]
+    with pytest.raises(ValueError, match=f"wrapped at {width} characters"):
+        read("\n".join(lines))
+    assert read("\n".join(lines), record_separator="none") == ["".join(lines)]
+    assert read("\n".join(lines), split="chars") == lines
+    assert read("\n".join(lines[1:])) == lines[1:]
+
+
+@pytest.mark.parametrize("head", ["", "id,sequence\nx,"])
+def test_other_characters_among_bases_are_asked_about(read, head):
+    run = "ACGTTGCAAGCTTCGA"
+    text = f"{head}{run}R{run.lower()}NY\n"
+    with pytest.raises(ValueError, match=r"bases but hold \['R', 'Y'\].*--missing"):
+        read(text)
+    assert read(text, missing=["R", "Y"]) == [f"{run}.{run}.."]
+    assert read(f"{head}{run}M\n", alphabet="ACGTM") == [f"{run}M"]
+    assert read(f"{head}{run}M\n", split="chars") == [f"{run}M"]
+
+
+def test_a_count_above_bases_is_no_record(read):
+    lines = ["ACGTTGCAAGCTTCGAT", "TTGCAAGCTTCGAACGT"]
+    with pytest.raises(ValueError, match="--skip"):
+        read("\n".join(["2", *lines]))
+    assert read("\n".join(["2", *lines]), skip=1) == lines
 
 
 @pytest.mark.parametrize("count", [2, 600])

@@ -268,3 +268,25 @@ def test_a_pasted_record_may_begin_amid_a_line(read):
     with pytest.raises(ValueError, match="wrapped at 58"):
         read("\n".join(lines))
     assert read("\n".join(lines), record_separator="none") == ["".join(lines)]
+
+
+@pytest.mark.parametrize("units", ["mm,C", "mm,", ",C"])
+def test_units_are_skipped_where_no_column_is_a_time(read, units):
+    assert read(f"rain,temp\n{units}\n0,4\n1,7\n1,5\n", column="rain") == ["011"]
+
+
+def test_a_wide_table_may_begin_with_a_row_of_words(read):
+    assert read("t1,t2,t3\nW,W,R\n1,2,2\n2,1,1\n") == ["WWR", "122", "211"]
+
+
+def test_hidden_and_seen_letters_are_two_columns(read):
+    text = "H x\nH z\nL y\nH x\nL z\n"
+    with pytest.raises(ValueError, match="--column"):
+        read(text)
+    assert read(text, column=2) == ["xzyxz"]
+
+
+@pytest.mark.parametrize("name", ["created_at", "createdAt", "created_utc", "step_no", "day_index"])
+def test_a_time_may_be_named_as_databases_name_it(read, name):
+    rows = [f"{user},{1_700_000_000 + i},{page}" for user in "12" for i, page in enumerate("abca")]
+    assert read("\n".join([f"subject_nr,{name},page", *rows[1:], rows[0]])) == ["abca"] * 2
