@@ -163,14 +163,15 @@ def _count_up(cells: Sequence[str]) -> bool:
 
 
 def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
-    """Columns called 0, 1, 2, ..., as by pandas: above fewer labels, or beside a labelled index."""
+    """Columns called 0, 1, 2, ..., as by pandas: above other labels, or beside a labelled index."""
     index = {cells[0] for cells in below}
     if not row[0] and len(index) < len(below):
         return False
     names, labels = list(filter(None, row)), {cell for cells in below for cell in cells[1:]}
     if not row[0] and len(below) > 1 and index.isdisjoint(labels) and min(map(len, index)) > 1:
         return True
-    return len(below) > 2 and len(labels - BLANKS) < len(names) - 1 and _count_up(names)
+    apart = len(labels - BLANKS) < len(names) - 1 or (len(names) > 4 and labels.isdisjoint(names))
+    return len(below) > 2 and apart and _count_up(names)
 
 
 def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:

@@ -70,7 +70,8 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
     elif (split := options.split or NONE) != NONE:
         raise ValueError("--split divides the cells of one column. Name it with --column NAME.")
     if len(symbols) == 1 and split == NONE:
-        ids = ids if options.id else _one_id(table, repeated)
+        times = times or (() if options.time else _trials(table, roles, ids))
+        ids = ids if options.id else _one_id(table, [j for j in repeated if j not in times])
         name = table.names[times[0]] if len(times) == 1 else ""
         timed = role_of(name) == "time" or "time" in name.lower()  # a timestamp, but no date
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
@@ -178,6 +179,19 @@ def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     unknown = {j: f"{table.names[j]} {first[j]}" for j, role in roles.items() if role is None}
     dates = [j for j, text in unknown.items() if DATE.fullmatch(first[j]) or _UNIX.search(text)]
     return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
+
+
+def _trials(table: Table, roles: _Roles, ids: tuple[int, ...]) -> tuple[int, ...]:
+    """A trial is a record, unless its number rises from row to row under each id: then a step."""
+    for j in (j for j in roles if re.fullmatch(r"(?i)trial(\W?_?n\w*)?", table.names[j])):
+        values, index = table.distinct(j)
+        others = table.codes[:, [k for k in ids if k != j]]
+        order = np.lexsort([np.arange(len(index)), *others.T])
+        if all(value.isdecimal() and len(value) < 9 for value in values):
+            rises = np.diff(np.array(values, int)[index[order]]) > 0
+            if (rises | np.diff(others[order], axis=0).any(axis=1)).all():
+                return (j,)
+    return ()
 
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:
