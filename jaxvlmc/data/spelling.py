@@ -19,12 +19,11 @@ LIST_START = re.compile(r"""(\[|\{|c\()(["']|np\.|([^][{}(), ]+[, ]+){2})""")
 COMPARISON = re.compile(r"(?<![\w<=])(<=?|==?|≤) ")
 """Beside a label such as "age <= 65", the > of "age > 65" is no arrow."""
 
-BLOCKS = re.compile("[A-Z]{10}( [A-Z]{10})+|[acgtun]{10}( [acgtun]{10})+")
-"""A full line of bases or amino acids, printed in tens."""
-
 SENTENCE = re.compile(r"( [^\W\d]{1,30}){4}[.!?]|\w{4}。")
 """How a sentence of prose ends."""
 
+_GROUPS = re.compile(r"(\S{4,9} ){2}\S{4}|\S{10} \S{10}")  # fewer could be columns
+_TENS = re.compile("[A-Z]{10}( [A-Z]{10})+|[acgtun]{10}( [acgtun]{10})+")  # bases or amino acids
 _CLASS = re.compile(r".[-:].|\S+ - \S+|(\S+ )?([<>=]=?|[≤≥]) \S+")  # 1-2, 18 - 29 or x < 5
 _BASES = frozenset("ACGTUNacgtun-")
 _IUPAC = frozenset("ACGTRYSWKMBDHVN-")
@@ -59,6 +58,19 @@ def are_spelt(strings: Sequence[str], alphabet: Alphabet | None = None) -> bool 
     if all(map(NUMBER.fullmatch, distinct)):
         return False
     return _letters_are_spelt(distinct, characters, longest)
+
+
+def are_grouped(lines: Sequence[str], alphabet: Alphabet | None = None) -> bool | None:
+    """Whether spaces only part characters into even groups, as in "01201 22101 00"."""
+    if not (lines and _GROUPS.match(lines[0])):
+        return False
+    width = lines[0].index(" ")
+    even = re.compile(rf"([^\s,;|>]{{{width}}} )*[^\s,;|>]{{1,{width}}}")
+    if not all(map(even.fullmatch, lines)):
+        return False
+    if alphabet is None and len(lines) > 1 and all(map(_TENS.fullmatch, lines[:-1])):
+        return True
+    return are_spelt(list(dict.fromkeys(" ".join(lines).split())), alphabet)
 
 
 def _digits_are_spelt(digits: set[str], size: int, ragged: bool) -> bool | None:

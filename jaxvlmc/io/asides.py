@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from jaxvlmc.io.cleaning import parse_numbers
 from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.lines import shape
 from jaxvlmc.io.options import BLANKS, NONE, Options
@@ -11,6 +12,7 @@ from jaxvlmc.io.roles import UNITS, normalize, role_of
 from jaxvlmc.io.tables import Table
 
 _STAMP = re.compile(r"[-+]?[0-9]+([-+./:, TQW][0-9A-Za-z].*)?$")  # a number, a date or a clock
+_TOTAL = re.compile("(grand )?(totals?|sum)", re.I)
 _BRACKETS = re.compile(r"(\[[^][,]*\]){2,}")
 
 
@@ -30,8 +32,10 @@ def without_asides(table: Table, options: Options) -> tuple[Table, list[str]]:
 
 
 def _is_note(table: Table, row: int, beside: int) -> bool:
-    """Units or a closing remark: words found nowhere else, where the next row has numbers."""
+    """A total, or units or a remark: words found nowhere else, where the next row has numbers."""
     cells, others = table.values[table.codes[[row, beside]]].tolist()
+    if row and _TOTAL.fullmatch(cells[0]) and any(_is_sum(table, j) for j in range(len(cells))):
+        return True
     stamps = [j for j, cell in enumerate(others) if _STAMP.match(cell)]
     if stamps and row == 0 and _BRACKETS.fullmatch("".join(cells)):
         return True
@@ -42,6 +46,16 @@ def _is_note(table: Table, row: int, beside: int) -> bool:
     if not timed and not (row == 0 and _stand_above_numbers(table, words)):
         return False
     return bool(((table.codes == table.codes[row]) & (table.codes > 0)).sum(axis=0).max() == 1)
+
+
+def _is_sum(table: Table, column: int) -> bool:
+    """Whether the last cell adds up the others, as a label "total" that is data would not."""
+    try:
+        numbers = parse_numbers(table.coded(table.codes[:, column]), None, "a total")
+    except ValueError:
+        return False
+    uneven = len(set(np.diff(numbers))) > 1  # unlike 1, 2, 3
+    return bool(uneven and numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], 1e-3))
 
 
 def _stand_above_numbers(table: Table, columns: list[int]) -> bool:

@@ -13,14 +13,16 @@ from decimal import Decimal
 from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
-from jaxvlmc.data.spelling import BLOCKS, are_lists
+from jaxvlmc.data.spelling import are_grouped, are_lists
 from jaxvlmc.io.lines import NUMERAL, ROWS, shape
 from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import normalize, role_of
 
 CELLS = 200  # of a row, to be examined
 _YEARS = frozenset(map(str, range(1800, 2100)))
+_ARROW = re.compile(" ([-=]?>|→) ")
 _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
+_DATED = re.compile(r"[A-Z][a-z]{2}[-. ]?\d\d|\d{4}-\d\d|\d\d?/\d\d?/\d\d")
 _AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
 _WHOLE = r"(\d{1,30}(\.0+)?|\d(\.\d+)?e\+\d\d)"
 _Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
@@ -101,7 +103,8 @@ def header_rows(
         words = [c for c in row if len(c) > 1 and not (c in BLANKS or NUMERAL.match(c))]
         asked = len(options.asked.intersection(map(normalize, row)))
         known = sum(counts[word] == 1 and bool(role_of(word)) for word in words)
-        record = not below and len(set(row)) < len(row)  # the only line, as in N1,W,W,N2
+        listed = len(set(row)) < len(row) or (options.split and known < 2)  # as in N1,W,W,N2
+        record = not below and listed
         title = not asked and (record or (lacking > all(row) and known < 2))
         if title or row in rows[:index] or min(len(row), max(map(len, below[:3]), default=2)) < 2:
             continue
@@ -175,7 +178,7 @@ def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
 
 
 def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
-    """Words above numbers, names that count up (t1, t2, or years), or a blank above an index."""
+    """Words above numbers, names that count up (t1, t2, or dates), or a blank above an index."""
     index = "".join(cells[0] or "?" for cells in below)  # as pandas and R number their rows
     if below and not row[0] and index in ("012"[: len(below)], "123"[: len(below)]):
         return True
@@ -191,6 +194,8 @@ def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     if any(shape(cell) in map(shape, under[j]) for j, cell in compared.items()):
         return False
     counted |= len(set(map(shape, words.values()))) < len(set(words.values()))
+    dates = [j for j, cell in names.items() if _DATED.match(cell)]
+    counted |= len(dates) > 1 and not any(_DATED.match(c) for j in dates for c in under[j])
     return counted or any(under[j] and all(map(NUMERAL.match, under[j])) for j in words)
 
 
@@ -199,9 +204,9 @@ def has_columns(rows: list[list[str]], mark: str, options: Options) -> bool:
     widths, lines = set(map(len, rows)), [mark.join(row) for row in rows]
     if options.format == "table":
         return min(widths) > 1 if mark == " " else len(rows[0]) > 1
-    lists = any((mark == " " and " > " in line) or line[:1] == "(" for line in lines)
+    lists = any((mark == " " and _ARROW.search(line)) or line[:1] == "(" for line in lines)
     lists |= mark == " " and all(map(_OTHER_MARK.search, lines))
-    lists |= bool(BLOCKS.fullmatch(lines[0]))
+    lists |= bool(are_grouped(lines, options.alphabet))
     if options.split or len(rows) < 2 or min(widths) < 2 or lists:
         return False
     if widths == {2} and mark == "\t":

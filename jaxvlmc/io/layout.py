@@ -10,7 +10,7 @@ import re
 import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
-from jaxvlmc.io.lines import NUMERAL
+from jaxvlmc.io.lines import NUMERAL, ROWS
 from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.stamps import DATE
@@ -201,12 +201,20 @@ def _split(table: Table, column: int, kind: str | None, by_row: bool, options: O
         return NONE
     single = options.split is None and by_row and kind != "sequence"
     if single and not any(map(LIST_START.match, cells)):
-        spelt = () if one or options.id not in (None, NONE) else filter(_RECORD.fullmatch, cells)
-        if cell := next(iter(spelt), None):
-            raise unclear_split(cell)
+        plural = re.search("[^su]s$", table.names[column].lower())
+        if (plural or not one) and options.id in (None, NONE):
+            _refuse_records(cells, options)
         return NONE
     records = kind == "sequence" and not by_row
     return choose_split(cells, options, False if one else records or None)
+
+
+def _refuse_records(cells: list[str], options: Options) -> None:
+    """Cells that look like whole records are not taken for symbols without asking."""
+    cell, first = next(filter(_RECORD.fullmatch, cells), None), cells[:ROWS]
+    longest = max(first, key=len)  # a short one may be a code, such as 0110 or a-b
+    if cell or (len(longest) > 6 and choose_split(first, options, False) != NONE):
+        raise unclear_split(cell or longest)
 
 
 def _one_id(table: Table, repeated: list[int]) -> tuple[int, ...]:

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from itertools import dropwhile, groupby, islice, takewhile
 
-from jaxvlmc.data.spelling import BLOCKS, are_lists, are_spelt
+from jaxvlmc.data.spelling import are_grouped, are_lists, are_spelt
 from jaxvlmc.io.options import CHARS, NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, normalize, role_of
 
@@ -18,7 +18,8 @@ NUMERAL = re.compile(r'[\s",;|]*[-+]?\.?\d')  # how one begins, as does a date
 shape = functools.partial(re.compile("[0-9]+([.,][0-9]+)?").sub, "0")
 _LINE = re.compile(r"^[^\S\n]*(\S.{0,999}).*\n?", re.MULTILINE)
 _LIST = re.compile(r"[\t>|]|[,;]\S")
-_NO_WORD = r"(?:[ACGTUN]+|[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b|(?<=#)[A-Z]+[!?/]"  # bases, or #REF!
+# Bases, or #REF!
+_NO_WORD = r"(?:[ACGTUN]+|(?!STATUS)[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b|(?<=#)[A-Z]+[!?/]"
 _WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
 _BASES = re.compile("[ACGTUN -]+", re.I)
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
@@ -80,6 +81,7 @@ def _is_title(line: str, below: list[str], match: re.Match[str], options: Option
     rest = match.string[match.end() - 1 : match.endpos]
     gap = line[0].isupper() and re.match(r'\n(.+: .+\n)*("")?\n(?=\s*\S)', rest)
     apart = gap and not role_of(line) and "\n\n" not in rest[gap.end() :].strip()
+    apart = apart and are_grouped([line, *below]) is False
     names = enumerate(below[:9] if options.header is not False else [])
     return bool(apart) or any(_is_name(name, below[i + 1 :], options) for i, name in names)
 
@@ -91,14 +93,17 @@ def _is_name(line: str, below: list[str], options: Options) -> bool:
         return False
     numbers = len(words) > 1 or all(map(NUMERAL.match, below))
     bases = all(map(_BASES.fullmatch, below)) and len(set(line.upper()) - set("ACGTUN")) > 1
-    coded = options.numeric or ((numbers or bases) and not any(map(_WORD.search, below)))
-    return role_of(line) in SYMBOLS or bool(below and coded)
+    letters = bool(options.header) and all(len(other) == 1 for other in below)
+    coded = (numbers or bases or letters) and not any(map(_WORD.search, below))
+    return role_of(line) in SYMBOLS or bool(below and (options.numeric or coded))
 
 
 def _is_data(line: str, below: list[str], options: Options, tabular: bool) -> bool:
     """Whether a line holds no words, is numbered like another, or is made of what follows it."""
     lines, known = [line, *below], options.blanks | options.declared
-    if not below or line in known or " > " in line or BLOCKS.fullmatch(line):
+    if not below or line in known or " > " in line:
+        return True
+    if are_grouped(lines, options.alphabet) is not False:
         return True
     if len(line) == 1 and line.isalpha():
         return not (tabular or line in "xyXY" or NUMERAL.match(below[0]))

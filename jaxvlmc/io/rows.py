@@ -15,7 +15,7 @@ from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
 from jaxvlmc.io.times import order_rows
 
-_ACTORS = ("speaker", "pid")  # who may take turns within one record: a dialogue, a system's log
+_TAKE_TURNS = ("speaker", "pid", "night")  # as they may within one dialogue, log or series
 # A moment at an odd second, as a date or since 1970
 _LOGGED = re.compile(r".*[ T]\d+:\d\d:\d[1-46-9].*|1\d{8}([1-46-9]|\d{4}|\d{7}|\d{10})")
 
@@ -58,9 +58,9 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
     record, names = _group(table, layout.id, options)
     if options.id is None and not (layout.id or options.record_end):
         _refuse_hidden_id(table, layout, options)
-    actors = [j for j in layout.id if normalize(table.names[j]) in _ACTORS]
-    if options.id is None and actors and (np.diff(record) < 0).any():
-        raise unclear_id(table, actors)
+    doubtful = [j for j in layout.id if normalize(table.names[j]) in _TAKE_TURNS]
+    if options.id is None and doubtful and (np.diff(record) < 0).any():
+        raise unclear_id(table, doubtful)
     order, skipped, timing = order_rows(table, layout, record, options)
     if options.id is None and layout.id and layout.time and layout.unknown:
         _refuse_second_id(table, layout, record, order)

@@ -71,6 +71,7 @@ class Table:
         if found or (name.isdecimal() and 1 <= int(name) <= len(self.names)):
             return found[0] if found else int(name) - 1
         cure = " If titles stand above the table, give --skip their number of lines."
+        cure += " If its first row holds the names, give --header." * (not self.headed)
         raise ValueError(f"{option} {name} is not one of the columns: {self.listed()}.{cure}")
 
     def listed(self, columns: Any = None) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import BLOCKS, COMPARISON, LIST_START, are_lists, are_spelt, pieces
+from jaxvlmc.data.spelling import COMPARISON, LIST_START, are_grouped, are_lists, are_spelt, pieces
 from jaxvlmc.io.cleaning import NUMBER, canonical
 from jaxvlmc.io.lists import from_lists
 from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check_limit
@@ -48,8 +48,9 @@ def _lines(content: str, options: Options) -> list[str]:
     if " " in options.declared:
         return list(filter(None, content.split("\n")))
     lines = list(filter(None, map(str.strip, content.split("\n"))))
-    if "#" in content and "#" not in options.declared and options.split is None:
-        lines = [line for line in lines if not line.startswith("# ")] or lines
+    if "#" in content and "#" not in options.declared and options.split in (None, CHARS):
+        kept = [line for line in lines if not line.startswith("# ")] or lines
+        lines = lines if options.split and any(" " in line for line in kept) else kept  # prose
     if '"' in content and '"' not in options.declared:
         bare = _QUOTED.sub("", content).split() if options.split in (CHARS, " ") else []
         if options.blanks.issuperset(bare):  # a program quotes every label, and prose only some
@@ -90,8 +91,10 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         return PAIRS
     if options.declared.isdisjoint("[{(") and any(map(LIST_START.match, strings)):
         return LISTS
-    if len(strings) > 1 and not options.declared and all(map(BLOCKS.fullmatch, strings[:-1])):
+    if grouped := not options.numeric and are_grouped(strings, options.alphabet):
         return CHARS
+    if grouped is None and records is not False:
+        raise unclear_split(strings[0])
     text = "\n".join(strings)
     if options.numeric:
         lists = "".join(s for s in strings if not NUMBER.fullmatch(s))
@@ -139,8 +142,8 @@ def _divide(strings: list[str], text: str, options: Options, records: bool | Non
             continue
         compares = mark == ">" and COMPARISON.search(text)
         spaced = mark in _MARKS[:4] and f" {mark} " in text and not compares
-        marks = (s.strip(mark).count(mark) for s in lists)
-        likely = mark not in "-:" and any(marks) if records else mark in "\t;,|" and max(marks) > 2
+        most = max(s.strip(mark).count(mark) for s in lists) - (mark == " ")  # as in "at home"
+        likely = mark not in "-:" and most > 0 if records else mark in "\t;,|" and most > 2
         if declared or spaced or likely or are_lists(lists, mark):
             return None if not declared and (compares or _is_prose(lists, tokens, mark)) else mark
         places = {pair for s in lists for pair in enumerate(filter(None, pieces(s, mark)))}
@@ -175,7 +178,8 @@ def split_records(strings: list[str], split: str, options: Options, layout: str)
         records = Records.many(strings)
         seen = set(records.labels.values.values())
         groups = options.split is None or {*"ACG"} < seen <= {*"ACGTUN "}
-        if groups and any(map(str.isspace, seen)) and " " not in options.declared:
+        spaces = any(map(str.isspace, seen)) and " " not in options.declared
+        if spaces and (groups or are_grouped(strings, options.alphabet) is not False):
             records = Records.many(["".join(string.split()) for string in strings])
         pasted = {"N", "A"} < seen <= {*"NA0123456789"} and not (options.split or options.declared)
         if pasted and "".join(strings).replace("NA", "").isdecimal():  # as R joins digits and gaps

@@ -1,0 +1,101 @@
+"""Files that the manual of 0.1.0 describes keep their reading, or get a question."""
+
+import pytest
+
+GROUPED = [
+    ("HTTHT HHTHT TTHHT\nTHHTH HTTTH HHTHT\n", {}),
+    ("THHHT HTTHT HTTTT THHTT\n\nHHHTH HHHTH HTTHH TTTTT\n", {}),
+    ("20111 11000 22120 01100 1\n00122 02011 21221 00\n", {"alphabet": "012"}),
+    ("--++ -+-+ ++-+ +++-\n+--- ---- ---+\n", {"alphabet": "+-"}),
+    ("0110100101 1101001011 0010\n1101000101 0001\n", {"split": "chars"}),
+]
+
+
+@pytest.mark.parametrize(("text", "options"), GROUPED)
+def test_spaces_between_groups_are_dropped(read, text, options):
+    assert read(text, **options) == text.replace(" ", "").split()
+
+
+def test_groups_that_could_be_codes_are_asked_about(read):
+    text = "01201 22101 00212 21100\n"
+    with pytest.raises(ValueError, match="--split chars, --split space"):
+        read(text)
+    assert read(text, split="chars") == [text.replace(" ", "").strip()]
+    assert read(text, split="space") == ["/".join(text.split())]
+
+
+def test_words_of_one_length_and_pairs_of_sequences_are_no_groups(read):
+    assert read("home cart home\ncart cart home\n") == ["home/cart/home", "cart/cart/home"]
+    assert read("rain fell here\n", split="chars") == ["rain fell here"]
+    with pytest.raises(ValueError, match="--column"):
+        read("ACGTACGTTGCA ACGTACGTTGCC\nTTGCAACGTACG TTGCAACGTACC\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "split"),
+    [
+        ("states", ["A-B-B-A", "B-A-A", "A-A-B"], "-"),
+        ("pages", ["a>b>c>a", "a>c", "b>b>a"], ">"),
+        ("syllables", ["abcabcabd", "abcabd", "abdabc"], "chars"),
+    ],
+)
+def test_cells_like_records_beside_a_repeated_id_are_asked_about(read, name, cells, split):
+    text = f"id,{name}\n" + "".join(f"{i},{cell}\n" for i, cell in zip("112", cells, strict=True))
+    with pytest.raises(ValueError, match="--split"):
+        read(text)
+    assert read(text, split=split) == [cell.replace(split, "") for cell in cells]
+    assert read(text, split="none") == ["/".join(cells[:2]), cells[2]]
+
+
+@pytest.mark.parametrize("names", ["Jul.93,Aug.93,Sep.93", "2020-01-01,2020-01-02,2020-01-03"])
+def test_dates_name_the_steps_of_a_table_without_ids(read, names):
+    assert read(f"{names}\nEM,EM,SC\nSC,SC,EM\n", "a.csv") == ["EM/EM/SC", "SC/SC/EM"]
+
+
+def test_a_total_is_skipped_if_it_adds_up(read, load):
+    rows = "state,minutes\nd,3\nw,4\nw,1\nd,2\n"
+    assert read(f"{rows}Total,10\n", column="state") == ["dwwd"]
+    assert read(f"{rows}Total,4\n", column="state") == ["d/w/w/d/Total"]
+    assert load("value,n\na > b > a,3\nb > a,4\nTotal,7\n").weights.tolist() == [3, 4]
+
+
+@pytest.mark.parametrize("name", ["time", "timestamp"])
+def test_seconds_since_1970_skip_steps_as_their_dates_do(read, name):
+    def table(step):
+        rows = (f"{1_699_920_000 + step * i},{i % 2}\n" for i in (0, 1, 2, 5, 6))
+        return f"{name},state\n" + "".join(rows)
+
+    assert read(table(86_400)) == read(table(3600)) == ["010..10"]
+    assert read(table(1)) == ["01010"]
+
+
+def test_a_flag_for_the_night_is_not_taken_for_an_id(read):
+    text = "time,state,night\n1,a,1\n2,b,0\n3,a,0\n4,a,1\n"
+    with pytest.raises(ValueError, match="--id none"):
+        read(text)
+    assert read(text, id="none") == ["abaa"]
+
+
+def test_a_column_of_phrases_is_not_split_for_its_name(read):
+    text = "sequence\nschool\nat home\nfull time\nat home\n"
+    with pytest.raises(ValueError, match="--split none"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", split="none") == ["school/at home/full time/at home"]
+
+
+READ = {
+    "dashes": ("N A A\n---\nN N V\n", {"record_separator": "---"}, ["NAA", "NNV"]),
+    "arrows": ("1 -> 2 -> 3 -> 1\n2 -> 2 -> 1 -> 3\n", {}, ["1231", "2213"]),
+    "a name in capitals": ("STATUS\nA\nB\nB\nA\nC\n", {}, ["ABBAC"]),
+    "a title": ("Results of trial 3\nrain\nW\nD\nD\nW\n", {"header": True}, ["WDDW"]),
+    "a comment": ("0110\n# second run\n1001\n", {"split": "chars"}, ["0110", "1001"]),
+    "a sentence": ("Order, he said\n", {"split": "chars"}, ["Order, he said"]),
+    "an age": ("time,state,age\n10:02,a,7\n10:01,b,7\n10:00,b,7\n", {"time": "time"}, ["bba"]),
+    "two years": ("1990,1991\nD,D\nF,D\n", {"column": "1990:1991", "header": True}, ["DD", "FD"]),
+}
+
+
+@pytest.mark.parametrize("kind", READ)
+def test_other_files(read, kind):
+    text, options, expected = READ[kind]
+    assert read(text, **options) == expected
