@@ -60,7 +60,9 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
         return _dates(values)
     unit = "code" if dated and _could_be_dates(values) else unit
     with contextlib.suppress(ValueError, OverflowError):  # floats would round nanoseconds
-        return [{unit or "time": np.array(values, object).astype(np.int64)}]
+        whole = np.array(values, object).astype(np.int64)
+        unix = unit in ("date", "time", None) and whole.min() > 10**9 and whole.max() < 2**31
+        return [{"moment": whole * SECOND} if unix else {unit or "time": whole}]
     numbers = parse_numbers(Coded.of(values), options.decimal, "the times")
     if np.abs(numbers).max() < 2**53 and not (numbers % 1).any():  # a date may be 20240131.0
         return parse(list(map(str, numbers.astype(np.int64).tolist())), name, options)

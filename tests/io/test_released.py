@@ -67,6 +67,10 @@ def test_seconds_since_1970_skip_steps_as_their_dates_do(read, name):
 
     assert read(table(86_400)) == read(table(3600)) == ["010..10"]
     assert read(table(1)) == ["01010"]
+    visits = [("a", 0), ("a", 1), ("a", 30), ("b", 3), ("b", 40)]
+    rows = "".join(f"{who},{1_699_920_000 + 86_400 * day},x\n" for who, day in visits)
+    with pytest.raises(ValueError, match="visits"):
+        read(f"id,{name},state\n{rows}")
 
 
 def test_a_flag_for_the_night_is_not_taken_for_an_id(read):
