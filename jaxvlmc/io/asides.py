@@ -43,7 +43,7 @@ def _is_note(table: Table, row: int, beside: int) -> bool:
     timed = any(role_of(table.names[j]) in UNITS for j in stamps)
     if any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
         return False
-    if not timed and not (row == 0 and _stand_above_numbers(table, words)):
+    if not timed and (row or not _are_units(table, [j for j, cell in enumerate(cells) if cell])):
         return False
     return bool(((table.codes == table.codes[row]) & (table.codes > 0)).sum(axis=0).max() == 1)
 
@@ -58,8 +58,8 @@ def _is_sum(table: Table, column: int) -> bool:
     return bool(uneven and numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], 1e-3))
 
 
-def _stand_above_numbers(table: Table, columns: list[int]) -> bool:
-    """Whether no other word is in these columns, or in their like, as in a wide table's steps."""
+def _are_units(table: Table, columns: list[int]) -> bool:
+    """Whether only numbers follow the first row in these columns, which are not numbered steps."""
     names = {shape(table.names[j]) for j in columns}
     if not table.headed or len(table.names) == 1 or len(names) < max(1, len(columns)):
         return False

@@ -24,7 +24,6 @@ _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _SPIKES = re.compile(r"spikes?$|times\b")
 _SPELL = re.compile(r"(duration|end|seconds)\b")
-_UNIX = re.compile(r"([\W_]at|[a-z]At|utc|(?i:^unix\w*)) 1\d{9}[\d.]*$")  # created_at 1700000000
 _Roles = dict[int, str | None]
 
 
@@ -70,8 +69,7 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
     elif (split := options.split or NONE) != NONE:
         raise ValueError("--split divides the cells of one column. Name it with --column NAME.")
     if len(symbols) == 1 and split == NONE:
-        times = times or (() if options.time else _trials(table, roles, ids))
-        ids = ids if options.id else _one_id(table, [j for j in repeated if j not in times])
+        ids = ids if options.id else _one_id(table, repeated)
         name = table.names[times[0]] if len(times) == 1 else ""
         timed = role_of(name) == "time" or "time" in name.lower()  # a timestamp, but no date
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
@@ -176,45 +174,32 @@ def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     first = table.values[table.codes[0]]
     cells = {j: "".join(table.distinct(j)[0]) for j, role in roles.items() if role in UNITS}
     named = [j for j, text in cells.items() if roles[j] == "month" or re.search("[0-9]", text)]
-    unknown = {j: f"{table.names[j]} {first[j]}" for j, role in roles.items() if role is None}
-    dates = [j for j, text in unknown.items() if DATE.fullmatch(first[j]) or _UNIX.search(text)]
+    dates = [j for j, role in roles.items() if role is None and DATE.fullmatch(first[j])]
     return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
-
-
-def _trials(table: Table, roles: _Roles, ids: tuple[int, ...]) -> tuple[int, ...]:
-    """A trial is a record, unless its number rises from row to row under each id: then a step."""
-    for j in (j for j in roles if re.fullmatch(r"(?i)trial(\W?_?n\w*)?", table.names[j])):
-        values, index = table.distinct(j)
-        others = table.codes[:, [k for k in ids if k != j]]
-        order = np.lexsort([np.arange(len(index)), *others.T])
-        if all(value.isdecimal() and len(value) < 9 for value in values):
-            rises = np.diff(np.array(values, int)[index[order]]) > 0
-            if (rises | np.diff(others[order], axis=0).any(axis=1)).all():
-                return (j,)
-    return ()
 
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:
     """`by_row` says that an id repeats or a time runs down the rows."""
-    one, cells = kind in LABELS, table.distinct(column)[0]
+    cells = table.distinct(column)[0]
     if options.split is None and options.time not in (None, NONE):
         return NONE
     single = options.split is None and by_row and kind != "sequence"
     if single and not any(map(LIST_START.match, cells)):
-        plural = re.search("[^su]s$", table.names[column].lower())
-        if (plural or not one) and options.id in (None, NONE):
-            _refuse_records(cells, options)
+        if options.id in (None, NONE):
+            _refuse_records(cells, table.names[column], options)
         return NONE
     records = kind == "sequence" and not by_row
-    return choose_split(cells, options, False if one else records or None)
+    return choose_split(cells, options, False if kind in LABELS else records or None)
 
 
-def _refuse_records(cells: list[str], options: Options) -> None:
-    """Cells that look like whole records are not taken for symbols without asking."""
-    cell, first = next(filter(_RECORD.fullmatch, cells), None), cells[:ROWS]
+def _refuse_records(cells: list[str], name: str, options: Options) -> None:
+    """Cells may be whole records under an unknown name, and more likely under a plural."""
+    plural, first = re.search("[a-z]{2}[^su]s$", name.lower()), cells[:ROWS]
+    spelt = filter(_RECORD.fullmatch, cells if plural or role_of(name) not in LABELS else ())
     longest = max(first, key=len)  # a short one may be a code, such as 0110 or a-b
-    if cell or (len(longest) > 6 and choose_split(first, options, False) != NONE):
-        raise unclear_split(cell or longest)
+    listed = plural and len(longest) > 6 and choose_split(first, options, False) != NONE
+    if cell := longest if listed else next(spelt, None):
+        raise unclear_split(cell)
 
 
 def _one_id(table: Table, repeated: list[int]) -> tuple[int, ...]:

@@ -81,7 +81,7 @@ def _is_title(line: str, below: list[str], match: re.Match[str], options: Option
     rest = match.string[match.end() - 1 : match.endpos]
     gap = line[0].isupper() and re.match(r'\n(.+: .+\n)*("")?\n(?=\s*\S)', rest)
     apart = gap and not role_of(line) and "\n\n" not in rest[gap.end() :].strip()
-    apart = apart and are_grouped([line, *below]) is False
+    apart = apart and not are_grouped([line])
     names = enumerate(below[:9] if options.header is not False else [])
     return bool(apart) or any(_is_name(name, below[i + 1 :], options) for i, name in names)
 

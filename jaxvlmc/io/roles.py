@@ -32,7 +32,6 @@ _NAMES = {
     "onset": "onset start begin starttime begintime",
     "step": "step position pos order index epoch",
 }
-_NUMBERING = ("number", "no", "nr", "num", "idx", "index")
 _ROLES = {unit: unit for unit in UNITS}
 _ROLES |= {name: role for role, names in _NAMES.items() for name in names.split()}
 
@@ -62,8 +61,6 @@ def role_of(name: str) -> str | None:
     if len(words) != 2:
         return "id" if words[-2:] in (["station", "number"], ["pseudo", "id"]) else None
     first, last = map(_ROLES.get, words)
-    if words[1] in _NUMBERING and (first == "id" or words[0] in UNITS):
-        return first
     if words[1] in ("id", "name", "type") and first in ("symbol", "event"):
         return first
     if last in ("time", "date") and len(words[1]) > 1:

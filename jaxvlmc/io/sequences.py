@@ -136,7 +136,7 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     if kind is None and (records := lists.read_json(content, suffix)) is not None:
         return clean(records, options, typed=False)
     check_limit(content.count("\n"), "lines")
-    content = content if "--" in (options.record_end or "") else _without_rules(content)
+    content = content if "---" in (options.record_end or "") else _without_rules(content)
     span, delimiter, names = find_data(content, options, suffix in (".csv", ".tsv", ".tab"))
     data, above = content[span], content[: span.start].strip()
     if delimiter is None:

@@ -16,7 +16,7 @@ SECOND, HOUR, DAY = 10**6, 3600 * 10**6, 86_400 * 10**6  # dates and clocks are 
 Parts = dict[str, np.ndarray]
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-DATE = re.compile(r"(\d{4}([-/]\d\d?){2}|(\d\d?[./]){2}(19|20)\d\d|(\d\d?/){2}\d\d)([ T].*)?")
+DATE = re.compile(r"([0-9]{4}([-/][0-9]{1,2}){2}|([0-9]{1,2}[./]){2}(19|20)[0-9]{2})([ T].*)?")
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%Y %b", "%m/%d/%Y", "%d/%m/%Y")
 _FORMATS += ("%d%b%Y", "%d%b%y", "%d-%b-%Y")  # Stata, SAS and Oracle

@@ -177,7 +177,7 @@ def split_records(strings: list[str], split: str, options: Options, layout: str)
             strings = [canonical(string).replace("\ufe0f", "") for string in strings]  # emoji style
         records = Records.many(strings)
         seen = set(records.labels.values.values())
-        groups = options.split is None or {*"ACG"} < seen <= {*"ACGTUN "}
+        groups = not options.split or seen <= {*"0123456789 "} or {*"ACG"} < seen <= {*"ACGTUN "}
         spaces = any(map(str.isspace, seen)) and " " not in options.declared
         if spaces and (groups or are_grouped(strings, options.alphabet) is not False):
             records = Records.many(["".join(string.split()) for string in strings])

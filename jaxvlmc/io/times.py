@@ -31,7 +31,7 @@ def order_rows(
         readings: list[Parts] = [{}]
         for found in _running([_column(table, j, options) for j in times], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
-        roles = [role_of(name) if name.lower() != "age" else None for name in table.full_names]
+        roles = list(map(role_of, table.full_names))
         left = {role for j, role in enumerate(roles) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
         given = {roles[j] for j in times}  # a step that repeats is another record's

@@ -8,6 +8,7 @@ GROUPED = [
     ("20111 11000 22120 01100 1\n00122 02011 21221 00\n", {"alphabet": "012"}),
     ("--++ -+-+ ++-+ +++-\n+--- ---- ---+\n", {"alphabet": "+-"}),
     ("0110100101 1101001011 0010\n1101000101 0001\n", {"split": "chars"}),
+    ("55313 42416 66125 3\n", {"split": "chars"}),
 ]
 
 
@@ -94,7 +95,7 @@ READ = {
     "a title": ("Results of trial 3\nrain\nW\nD\nD\nW\n", {"header": True}, ["WDDW"]),
     "a comment": ("0110\n# second run\n1001\n", {"split": "chars"}, ["0110", "1001"]),
     "a sentence": ("Order, he said\n", {"split": "chars"}, ["Order, he said"]),
-    "an age": ("time,state,age\n10:02,a,7\n10:01,b,7\n10:00,b,7\n", {"time": "time"}, ["bba"]),
+    "short songs": ("Zebra finch songs\n\nabcab\nabc\n", {"split": "chars"}, ["abcab", "abc"]),
     "two years": ("1990,1991\nD,D\nF,D\n", {"column": "1990:1991", "header": True}, ["DD", "FD"]),
 }
 

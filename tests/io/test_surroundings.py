@@ -286,26 +286,7 @@ def test_hidden_and_seen_letters_are_two_columns(read):
     assert read(text, column=2) == ["xzyxz"]
 
 
-@pytest.mark.parametrize("name", ["created_at", "createdAt", "created_utc", "step_no", "day_index"])
-def test_a_time_may_be_named_as_databases_name_it(read, name):
-    rows = [f"{user},{1_700_000_000 + i},{page}" for user in "12" for i, page in enumerate("abca")]
-    assert read("\n".join([f"subject_nr,{name},page", *rows[1:], rows[0]])) == ["abca"] * 2
-
-
-@pytest.mark.parametrize("name", ["trial", "trial_num", "TrialNo"])
-def test_trials_that_count_the_rows_are_steps(read, name):
-    rows = "a,1,L\na,2,R\na,4,R\nb,1,R\nb,2,L\nb,3,L\n"
-    assert read(f"subject,{name},state\n{rows}") == ["LR.R", "RLL"]
-    assert read(f"subject,{name},state\n{rows}", id="subject", time="none") == ["LRR", "RLL"]
-
-
-def test_trials_never_sort_and_may_be_records(read):
-    assert read("trial,state\n1,L\n1,R\n2,R\n2,R\n") == ["LR", "RR"]
-    assert read("trial,state\n3,L\n1,R\n2,R\n") == ["LRR"]
-    assert read("trial,keys\n1,LRRLL\n3,RRLRL\n") == ["LRRLL", "RRLRL"]
-
-
-@pytest.mark.parametrize("form", ["2014-1-{}", "2014/01/{}", "1/{}/14"])
+@pytest.mark.parametrize("form", ["2014-1-{}", "2014/01/{}"])
 def test_dates_need_no_padding_to_be_known(read, form):
     rows = [f"{form.format(day)},{day % 2}" for day in (12, 13, 15, 16)]
     assert read("\n".join(["PST,wet", *rows]), column="wet") == ["01.10"]
@@ -322,3 +303,17 @@ def test_a_process_is_not_taken_for_a_record(read):
 def test_numbered_columns_may_stand_above_many_labels(read):
     rows = [[str(900 + (3 * i + j * j) % 11) for j in range(5)] for i in range(4)]
     assert read("\n".join(map(",".join, [list("12345"), *rows]))) == list(map("/".join, rows))
+
+
+def test_a_first_row_with_a_label_of_its_own_is_no_row_of_units(read):
+    text = "choice,rt,reward\nx,timeout,none\nl,400,0\nr,380,1\n"
+    assert read(text, column="choice") == ["xlr"]
+
+
+def test_trials_numbered_by_block_skip_no_steps(read):
+    assert read("trial,state\n101,L\n102,R\n201,R\n202,L\n") == ["LRRL"]
+
+
+@pytest.mark.parametrize("label", ["win-win", "very very good", "#ffffff"])
+def test_a_label_may_repeat_its_parts_in_a_long_table(read, label):
+    assert read(f"id,result\n1,{label}\n1,draw\n2,draw\n") == [f"{label}/draw", "draw"]
