@@ -13,9 +13,16 @@ import numpy as np
 
 from jaxvlmc.data.alphabet import Alphabet, Coded, label_of
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import COMPARISON, LIST_START, NUMBER, SENTENCE, are_lists, are_spelt
+from jaxvlmc.data.spelling import (
+    COMPARISON,
+    FEW_WORDS,
+    LIST_START,
+    NUMBER,
+    SENTENCE,
+    are_lists,
+    are_spelt,
+)
 
-_FEW_WORDS = 12
 _FILE_NAME = re.compile(
     r".{1,250}\.(txt|csv|tsv|tab|jsonl?|fast[aq]|f[aq]|f[an]a|gz|xz|bz2|xlsx?)", re.I
 )
@@ -181,7 +188,7 @@ def _separator(strings: list[str], alphabet: Alphabet | None) -> str | None:
         distinct = set(words)
         if 2 * separator not in text and all(len(w) == 1 or NUMBER.fullmatch(w) for w in distinct):
             return separator
-        if len(distinct) <= _FEW_WORDS and (
+        if len(distinct) <= FEW_WORDS and (
             any(a == b for a, b in itertools.pairwise(words))
             or all(words.count(word) > 1 for word in distinct)
         ):

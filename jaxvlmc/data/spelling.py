@@ -6,6 +6,7 @@ where both readings are plausible, and the caller then asks the user.
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from jaxvlmc.data.alphabet import Alphabet, Coded
@@ -21,6 +22,9 @@ COMPARISON = re.compile(r"(?<![\w<=])(<=?|==?|≤) ")
 
 SENTENCE = re.compile(r"( [^\W\d]{1,30}){4}[.!?]|\w{4}。")
 """How a sentence of prose ends."""
+
+FEW_WORDS = 12
+"""So many different words may well be the labels of a chain."""
 
 _GROUPS = re.compile(r"(\S{4,9} ){2}\S{4}|\S{10} \S{10}")  # fewer could be columns
 _TENS = re.compile("[A-Z]{10}( [A-Z]{10})+|[acgtun]{10}( [acgtun]{10})+")  # bases or amino acids
@@ -70,7 +74,10 @@ def are_grouped(lines: Sequence[str], alphabet: Alphabet | None = None) -> bool 
         return False
     if alphabet is None and len(lines) > 1 and all(map(_TENS.fullmatch, lines[:-1])):
         return True
-    return are_spelt(list(dict.fromkeys(" ".join(lines).split())), alphabet)
+    groups = Counter(" ".join(lines).split())
+    spelt = are_spelt(list(groups), alphabet)
+    labels = len(groups) <= FEW_WORDS and min(groups.values()) > 1  # which recur
+    return False if spelt is None and labels else spelt
 
 
 def _digits_are_spelt(digits: set[str], size: int, ragged: bool) -> bool | None:

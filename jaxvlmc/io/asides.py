@@ -49,13 +49,14 @@ def _is_note(table: Table, row: int, beside: int) -> bool:
 
 
 def _is_sum(table: Table, column: int) -> bool:
-    """Whether the last cell adds up the others, as a label "total" that is data would not."""
+    """Whether the last cell adds up or counts the others, unlike one beside a label "total"."""
     try:
         numbers = parse_numbers(table.coded(table.codes[:, column]), None, "a total")
     except ValueError:
         return False
     uneven = len(set(np.diff(numbers))) > 1  # unlike 1, 2, 3
-    return bool(uneven and numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], 1e-3))
+    adds_up = numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1], 1e-3)
+    return bool(uneven and (adds_up or numbers[-1] == len(numbers) - 1))
 
 
 def _are_units(table: Table, columns: list[int]) -> bool:

@@ -20,7 +20,7 @@ from jaxvlmc.io.roles import normalize, role_of
 
 CELLS = 200  # of a row, to be examined
 _YEARS = frozenset(map(str, range(1800, 2100)))
-_ARROW = re.compile(" ([-=]?>|→) ")
+_ARROW = re.compile(r" > |^\S+ ([-=]>|→) ")
 _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
 _DATED = re.compile(r"[A-Z][a-z]{2}[-. ]?\d\d|\d{4}-\d\d|\d\d?/\d\d?/\d\d")
 _AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
@@ -173,7 +173,8 @@ def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     names, labels = list(filter(None, row)), {cell for cells in below for cell in cells[1:]}
     if not row[0] and len(below) > 1 and index.isdisjoint(labels) and min(map(len, index)) > 1:
         return True
-    apart = len(labels - BLANKS) < len(names) - 1 or (len(names) > 4 and labels.isdisjoint(names))
+    even = len(names) > 4 and set(map(len, below)) == {len(row)}
+    apart = len(labels - BLANKS) < len(names) - 1 or (even and (labels | index).isdisjoint(names))
     return len(below) > 2 and apart and _count_up(names)
 
 

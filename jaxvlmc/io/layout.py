@@ -193,8 +193,8 @@ def _split(table: Table, column: int, kind: str | None, by_row: bool, options: O
 
 
 def _refuse_records(cells: list[str], name: str, options: Options) -> None:
-    """Cells may be whole records under an unknown name, and more likely under a plural."""
-    plural, first = re.search("[a-z]{2}[^su]s$", name.lower()), cells[:ROWS]
+    """Cells may be whole records under an unknown name, and more likely under one like `states`."""
+    plural, first = name[-1:] in "sS" and role_of(name[:-1]) in LABELS, cells[:ROWS]
     spelt = filter(_RECORD.fullmatch, cells if plural or role_of(name) not in LABELS else ())
     longest = max(first, key=len)  # a short one may be a code, such as 0110 or a-b
     listed = plural and len(longest) > 6 and choose_split(first, options, False) != NONE

@@ -72,7 +72,8 @@ def _long(table: Table, layout: Layout, options: Options) -> Records:
     if (weights := _weights(table, layout, options)) is not None:
         by_row, weights = weights, weights[np.unique(record, return_index=True)[1]]
         if (weights[record] != by_row).any():
-            raise ValueError(f"--weight {options.weight} changes within a record. Give each one.")
+            cure = "Give each record one weight, or give --split if each cell is a record."
+            raise ValueError(f"--weight {options.weight} changes within a record. {cure}")
     notes = [f"table, a symbol per row in {table.listed(layout.symbols)}"]
     if table.parted.any() and not (layout.id or layout.time):
         notes += ["a record per block of rows" if record.any() else "empty rows skipped"]

@@ -27,6 +27,7 @@ def test_groups_that_could_be_codes_are_asked_about(read):
 
 def test_words_of_one_length_and_pairs_of_sequences_are_no_groups(read):
     assert read("home cart home\ncart cart home\n") == ["home/cart/home", "cart/cart/home"]
+    assert read("10231 20114 10231 20114\n") == ["10231/20114/10231/20114"]
     assert read("rain fell here\n", split="chars") == ["rain fell here"]
     with pytest.raises(ValueError, match="--column"):
         read("ACGTACGTTGCA ACGTACGTTGCC\nTTGCAACGTACG TTGCAACGTACC\n")
@@ -53,10 +54,11 @@ def test_dates_name_the_steps_of_a_table_without_ids(read, names):
     assert read(f"{names}\nEM,EM,SC\nSC,SC,EM\n", "a.csv") == ["EM/EM/SC", "SC/SC/EM"]
 
 
-def test_a_total_is_skipped_if_it_adds_up(read, load):
+def test_a_total_is_skipped_if_it_adds_up_or_counts_the_rows(read, load):
     rows = "state,minutes\nd,3\nw,4\nw,1\nd,2\n"
     assert read(f"{rows}Total,10\n", column="state") == ["dwwd"]
-    assert read(f"{rows}Total,4\n", column="state") == ["d/w/w/d/Total"]
+    assert read(f"{rows}Total,4\n", column="state") == ["dwwd"]
+    assert read(f"{rows}Total,5\n", column="state") == ["d/w/w/d/Total"]
     assert load("value,n\na > b > a,3\nb > a,4\nTotal,7\n").weights.tolist() == [3, 4]
 
 
