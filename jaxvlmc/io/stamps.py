@@ -61,8 +61,7 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
     unit = "code" if dated and _could_be_dates(values) else unit
     with contextlib.suppress(ValueError, OverflowError):  # floats would round nanoseconds
         whole = np.array(values, object).astype(np.int64)
-        unix = unit in ("date", "time", None) and whole.min() > 10**9 and whole.max() < 2**31
-        return [{"moment": whole * SECOND} if unix else {unit or "time": whole}]
+        return (unit in ("date", "time", None) and _unix_times(whole)) or [{unit or "time": whole}]
     numbers = parse_numbers(Coded.of(values), options.decimal, "the times")
     if np.abs(numbers).max() < 2**53 and not (numbers % 1).any():  # a date may be 20240131.0
         return parse(list(map(str, numbers.astype(np.int64).tolist())), name, options)
@@ -74,6 +73,15 @@ def newest_year(years: np.ndarray) -> int:
     seen = np.unique(years % 100)
     newest = int(seen[np.diff(seen, append=seen[0] + 100).argmax()])
     return 1969 + (newest - 69) % 100
+
+
+def _unix_times(whole: np.ndarray) -> list[Parts]:
+    """Seconds, or finer units, since 1970, unless microseconds would round them."""
+    for ticks in (1, 10**3, 10**6, 10**9):
+        if whole.min() > 10**9 * ticks and whole.max() < 2**31 * ticks:
+            moments, rest = np.divmod(whole * (10**9 // ticks), 1000)
+            return [] if rest.any() else [{"moment": moments}]
+    return []
 
 
 def _could_be_dates(values: list[str]) -> bool:

@@ -76,6 +76,16 @@ def test_seconds_since_1970_skip_steps_as_their_dates_do(read, name):
         read(f"id,{name},state\n{rows}")
 
 
+@pytest.mark.parametrize("ticks", [10**3, 10**6, 10**9])
+def test_finer_units_since_1970_read_as_seconds_do(read, ticks):
+    def table(times):
+        return "timestamp,state\n" + "".join(map("{},{}\n".format, times, "01011"))
+
+    start = 1_699_920_000 * ticks
+    assert read(table(start + 3600 * ticks * hour for hour in (0, 1, 2, 5, 6))) == ["010..11"]
+    assert read(table(start + tick for tick in (6, 5, 2, 1, 0))) == ["11010"]
+
+
 def test_a_flag_for_the_night_is_not_taken_for_an_id(read):
     text = "time,state,night\n1,a,1\n2,b,0\n3,a,0\n4,a,1\n"
     with pytest.raises(ValueError, match="--id none"):
