@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from jaxvlmc.io.stamps import DAY, SECOND
+from jaxvlmc.io.stamps import DAY, EPOCH, SECOND
 
-EPOCH = 10**8  # a larger time counts seconds, or less, since 1970
 _STEADY = 20  # events at random all but never keep to so many single steps
 _CURE = "Give --gaps or --no-gaps."
 _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time": (-EPOCH, EPOCH)}
@@ -13,11 +12,8 @@ _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time"
 def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -> np.ndarray | int:
     """How many steps are missing between each pair of rows that lies `within` a record.
 
-    Whole numbers count steps, unless they are onsets or as large as Unix times. Under the name of a
-    date, only a spreadsheet's serial days do, as the dates that they stand for.
+    Whole numbers count steps, unless they are onsets, named as dates, or as large as Unix times.
     """
-    if unit == "date" and ((key > 20_000) & (key < 80_000)).all():
-        unit, key = "moment", np.rint((key - 25_569) * (DAY / 1000)).astype(np.int64) * 1000
     if unit == "year" and (key % 1).any():  # as R writes the time of a monthly series
         months = np.rint(exact := 12 * (key - key[0]))
         if np.abs(exact - months).max() < 0.1 and np.diff(months)[within].all():

@@ -1,7 +1,5 @@
 """Carry out a layout: from the rows of a table to records."""
 
-import re
-
 import numpy as np
 
 from jaxvlmc.data.covariates import Cells, split_kind
@@ -13,11 +11,9 @@ from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
 from jaxvlmc.io.roles import normalize
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
-from jaxvlmc.io.times import order_rows
+from jaxvlmc.io.times import is_log, order_rows
 
 _TAKE_TURNS = ("speaker", "pid", "night")  # as they may within one dialogue, log or series
-# A moment at an odd second, as a date or since 1970
-_LOGGED = re.compile(r".*[ T]\d+:\d\d:\d[1-46-9].*|1\d{8}([1-46-9]|\d{4}|\d{7}|\d{10})")
 
 
 def table_records(table: Table, options: Options) -> Records:
@@ -127,7 +123,7 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
             raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
-        if any(map(_LOGGED.fullmatch, table.values[table.codes[:200, layout.time].ravel()])):
+        if any(is_log(table, j, options) for j in layout.time):
             found = list(labels)
         elif layout.events or len(set(np.diff(order))) > 1:
             first = table.values[table.codes[0]].tolist()

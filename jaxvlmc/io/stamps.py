@@ -13,6 +13,7 @@ from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import UNITS, role_of
 
 SECOND, HOUR, DAY = 10**6, 3600 * 10**6, 86_400 * 10**6  # dates and clocks are in microseconds
+EPOCH = 10**8  # a larger time counts seconds, or less, since 1970
 Parts = dict[str, np.ndarray]
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -61,7 +62,7 @@ def parse(values: list[str], name: str, options: Options) -> list[Parts]:
     unit = "code" if dated and _could_be_dates(values) else unit
     with contextlib.suppress(ValueError, OverflowError):  # floats would round nanoseconds
         whole = np.array(values, object).astype(np.int64)
-        return (unit in ("date", "time", None) and _unix_times(whole)) or [{unit or "time": whole}]
+        return [_recent(unit or "time", whole)]
     numbers = parse_numbers(Coded.of(values), options.decimal, "the times")
     if np.abs(numbers).max() < 2**53 and not (numbers % 1).any():  # a date may be 20240131.0
         return parse(list(map(str, numbers.astype(np.int64).tolist())), name, options)
@@ -75,13 +76,25 @@ def newest_year(years: np.ndarray) -> int:
     return 1969 + (newest - 69) % 100
 
 
-def _unix_times(whole: np.ndarray) -> list[Parts]:
-    """Seconds, or finer units, since 1970, unless microseconds would round them."""
-    for ticks in (1, 10**3, 10**6, 10**9):
-        if whole.min() > 10**9 * ticks and whole.max() < 2**31 * ticks:
-            moments, rest = np.divmod(whole * (10**9 // ticks), 1000)
-            return [] if rest.any() else [{"moment": moments}]
-    return []
+def as_moments(unit: str, key: np.ndarray) -> tuple[str, np.ndarray]:
+    """Serial days and Unix times as moments, unless microseconds would round them.
+
+    The unit of Unix times is the coarsest that keeps them within three centuries of 1970.
+    """
+    if unit == "date" and ((key > 20_000) & (key < 80_000)).all():
+        return "moment", np.rint((key - 25_569) * (DAY / 1000)).astype(np.int64) * 1000
+    if unit not in ("date", "time") or key.dtype == float or (size := abs(key).max()) < EPOCH:
+        return unit, key
+    nanoseconds = 10**9 // 1000 ** int(np.searchsorted([9e9, 9e12, 9e15], size))
+    moments, rest = np.divmod(key * nanoseconds, 1000)
+    return (unit, key) if rest.any() else ("moment", moments)
+
+
+def _recent(unit: str, whole: np.ndarray) -> Parts:
+    """Only recent Unix times outrank a day beside them. Others could be ticks within that day."""
+    kind, moments = as_moments(unit, whole) if whole.min() > EPOCH else (unit, whole)
+    recent = kind == "moment" and moments.min() > 10**9 * SECOND and moments.max() < 2**31 * SECOND
+    return {kind: moments} if recent else {unit: whole}
 
 
 def _could_be_dates(values: list[str]) -> bool:
@@ -96,12 +109,12 @@ def _compact_dates(values: list[str], unit: str | None, dated: bool) -> list[Par
     """Dates without separators. A spreadsheet drops their leading zero."""
     if unit not in ("date", "day", "month", "period", "time", None):
         return []
-    kinds = ["Ym", "Yj", "Ymd", "YmdH", "YmdHM", "YmdHMS"]
+    kinds = ["Ym", "Yj", "Ymd", "YmdH", "YmdHM", "YmdHMS", "ymdHM", "ymdHMS"]
     for kind in kinds + ["dmY mdY", "ymd dmy mdy"] * dated:
         for form in (forms := kind.split()):
             pattern = re.compile("".join(f"({_FIELDS[field]})" for field in form))
             if all(pattern.fullmatch(v) or pattern.fullmatch("0" + v) for v in values):
-                width = 8 if "dmY" in forms else 6
+                width = 2 * len(form) + 2 * ("Y" in form)
                 if max(map(len, values)) >= width:  # five digits alone are serial days
                     formats = ["%" + "%".join(each) for each in forms]
                     return _dates([value.zfill(width) for value in values], formats)

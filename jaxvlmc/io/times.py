@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from jaxvlmc.io.gaps import EPOCH, are_events, are_scattered, refuse_visits, skipped_steps
+from jaxvlmc.io.gaps import are_events, are_scattered, refuse_visits, skipped_steps
 from jaxvlmc.io.layout import Layout, has_fractions
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import UNITS, role_of
-from jaxvlmc.io.stamps import DAY, HOUR, Parts, parse
+from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, parse
 from jaxvlmc.io.tables import Table
 
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
@@ -55,6 +55,13 @@ def order_rows(
         raise ValueError(f"In {names}: {error} {cure}{choice}") from None
     order, skipped = min(ordered, key=lambda pair: pair[1].sum())
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
+
+
+def is_log(table: Table, column: int, options: Options) -> bool:
+    """Whether a column holds moments at odd seconds, which a series avoids."""
+    parts = parse(table.distinct(column)[0], table.full_names[column], options)[0]
+    unit, key = as_moments(*next(iter(parts.items())))
+    return bool((key % (5 * SECOND)).any() if unit == "moment" else key.min() > EPOCH)
 
 
 def _sure(table: Table, times: tuple[int, ...], record: np.ndarray) -> tuple[tuple[int, ...], bool]:
@@ -228,6 +235,7 @@ def _order(
     tied = within = within & ~twice
     if gaps is False or not within.any():
         return order, skipped
+    dated = "moment" in parts
     for (unit, key), moved in zip(parts.items(), moves, strict=True):
         if moved[tied].all():  # the first part that leaves no ties counts the steps
             finer = unit != next(iter(parts))
@@ -236,12 +244,14 @@ def _order(
                 unit, key, tied = "clock", clock, within
             elif finer and (np.diff(key[order]) > 0)[within].all():  # it counts on by itself
                 tied = within
-            skipped[1:][tied] = skipped_steps(key[order], tied, unit.strip(), bool(gaps))
+            unit, key = as_moments(unit.strip(), key[order])
+            skipped[1:][tied] = skipped_steps(key, tied, unit, bool(gaps))
+            dated |= unit == "moment"
             break
         tied = tied & ~moved
     if gaps is None and (skips := skipped[1:] > 0).any():
         if are_events(twice, within & ~skips, skips) or are_scattered(skipped[1:], within):
             return order, 0 * skipped
-        if "moment" in parts:
+        if dated:
             refuse_visits(skipped[1:], within)
     return order, skipped

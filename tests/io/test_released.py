@@ -1,5 +1,7 @@
 """Files that the manual of 0.1.0 describes keep their reading, or get a question."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 GROUPED = [
@@ -74,6 +76,36 @@ def test_seconds_since_1970_skip_steps_as_their_dates_do(read, name):
     rows = "".join(f"{who},{1_699_920_000 + 86_400 * day},x\n" for who, day in visits)
     with pytest.raises(ValueError, match="visits"):
         read(f"id,{name},state\n{rows}")
+
+
+@pytest.mark.parametrize("ticks", [1, 10**3, 10**6, 10**9])
+@pytest.mark.parametrize("year", [1901, 1966, 1975, 2001, 2037, 2099])
+@pytest.mark.parametrize("unit", ["h", "D", "M"])
+def test_unix_times_of_any_year_keep_their_gaps(read, ticks, year, unit):
+    moments = np.datetime64(f"{year}-08", unit) + np.array([0, 1, 2, 4, 5])
+    times = moments.astype("M8[s]").astype(np.int64) * ticks
+    for name in ("time", "timestamp"):
+        text = f"{name},state\n" + "".join(map("{},{}\n".format, times, "01011"))
+        assert read(text) == ["010.11"]
+
+
+def test_ticks_within_a_day_are_no_unix_times(read):
+    text = "day,time,state\n1,50000000007,a\n1,57000000001,b\n2,34000000002,c\n"
+    assert read(text) == ["abc"]
+
+
+def test_a_log_from_the_nineties_asks_about_its_users(read):
+    text = "who,timestamp,rating\n7,881250949,a\n9,881251717,b\n7,881259116,b\n"
+    with pytest.raises(ValueError, match="'who' could divide"):
+        read(text, column="rating")
+
+
+@pytest.mark.parametrize("form", ["%y%m%d%H%M", "%y%m%d%H%M%S"])
+@pytest.mark.parametrize("year", [1998, 2008, 2015, 2024])
+def test_short_years_before_a_clock_are_no_unix_times(read, form, year):
+    hours = pd.date_range(f"{year}-01-31 22:00", periods=7, freq="h")[[0, 1, 2, 5, 6]]
+    rows = map("{},{}\n".format, hours.strftime(form), "01011")
+    assert read("time,state\n" + "".join(rows)) == ["010..11"]
 
 
 @pytest.mark.parametrize("ticks", [10**3, 10**6, 10**9])
