@@ -21,6 +21,7 @@ DATE = re.compile(r"([0-9]{4}([-/][0-9]{1,2}){2}|([0-9]{1,2}[./]){2}(19|20)[0-9]
 _FORMATS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%d-%b-%y", "%b-%y", "%b %d %Y")
 _FORMATS += ("%m/%Y", "%YM%m", "%b %Y", "%Y %b", "%m/%d/%Y", "%d/%m/%Y")
 _FORMATS += ("%d%b%Y", "%d%b%y", "%d-%b-%Y")  # Stata, SAS and Oracle
+_FORMATS += ("%m-%d-%y", "%y/%m/%d", "%y.%m.%d", "%y-%m-%d")
 _DAYTIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", ":%H:%M:%S")
 _CLOCK = re.compile(
     r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])\.?M\.?)?", re.I
@@ -194,8 +195,28 @@ def _dates(values: list[str], formats: list[str] | None = None) -> list[Parts]:
     if all(dates.hasnans for dates in readings.values()):
         odd = values[max((dates.isna().argmax() for dates in readings.values()), default=0)]
         raise ValueError(f"{odd!r:.60} is not a time such as 12 or 2024-12-31.")
-    whole = [_in_century(d) if "%y" in form else d for form, d in readings.items() if not d.hasnans]
-    return [{"moment": dates.as_unit("us").asi8} for dates in whole]
+    whole = {f: _in_century(d) if "%y" in f else d for f, d in readings.items() if not d.hasnans}
+    moments = {form: dates.as_unit("us").asi8 for form, dates in whole.items()}
+    usual = [key for form, key in moments.items() if not re.match("%y[-./]", form)]
+    rare = [key for form, key in moments.items() if re.match("%y[-./]", form)]  # 24/01/31
+    return [{"moment": key} for key in usual + [key for key in rare if _rivals(key, usual)]]
+
+
+def _rivals(year_first: np.ndarray, usual: list[np.ndarray]) -> bool:
+    """Few begin with a short year, so that reading counts only if it is the least scattered."""
+    briefest = all(np.ptp(year_first) < np.ptp(other) for other in usual)
+    if all(extent(year_first) * (1 if briefest else 2) < extent(other) for other in usual):
+        return True
+    in_order, *others = (len(set(np.diff(key) > 0)) == 1 for key in (year_first, *usual))
+    if briefest and in_order and not any(others):
+        raise ValueError("The dates could have the year first or last: write 2024-12-31.")
+    return False
+
+
+def extent(moments: np.ndarray) -> float:
+    """The span in shortest steps. Dates scatter when their fields are read in the wrong order."""
+    steps = np.diff(np.unique(moments))
+    return float(steps.sum() / steps.min()) if steps.size else 0.0
 
 
 def _in_century(dates: Any) -> Any:

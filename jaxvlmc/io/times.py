@@ -9,7 +9,7 @@ from jaxvlmc.io.layout import Layout, has_fractions
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import BLANKS, Options
 from jaxvlmc.io.roles import UNITS, role_of
-from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, parse
+from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, extent, parse
 from jaxvlmc.io.tables import Table
 
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
@@ -31,29 +31,25 @@ def order_rows(
         readings: list[Parts] = [{}]
         for found in _running([_column(table, j, options) for j in times], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
+        written = _likeliest(readings, record, as_filed)
         roles = list(map(role_of, table.full_names))
         left = {role for j, role in enumerate(roles) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
         given = {roles[j] for j in times}  # a step that repeats is another record's
         told = bool(options.id and options.time) and left <= given and "step" not in given
         gaps = False if layout.events and options.gaps is None else options.gaps
-        whole = [_unwrapped(parts, record, as_filed, trusted) for parts in readings]
-        ordered = [_order(p, record, as_filed, gaps, told) for p in whole]
-        if any((order != ordered[0][0]).any() for order, _ in ordered):
-            ordered = [pair for pair in ordered if (pair[0] == as_filed).all()]
-        if not ordered:
-            raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
-        if options.time is None and (ordered[0][0] != as_filed).any():
+        whole = _unwrapped(written, record, as_filed, trusted)
+        order, skipped = _order(whole, record, as_filed, gaps, told)
+        if options.time is None and (order != as_filed).any():
             if doubtful:
                 raise ValueError("This could be a measurement. --time NAME sorts by it.")
-            filed = {unit: key[as_filed] for unit, key in readings[0].items()}
+            filed = {unit: key[as_filed] for unit, key in written.items()}
             _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
             _refuse_doubtful_sort(filed, [table.full_names[j] for j in times], record[as_filed])
     except ValueError as error:
         cure = "--time none keeps the order of the file."
         choice = " --time A,B chooses among the columns." * (len(times) > 1)
         raise ValueError(f"In {names}: {error} {cure}{choice}") from None
-    order, skipped = min(ordered, key=lambda pair: pair[1].sum())
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
 
 
@@ -111,6 +107,20 @@ def _running(columns: list[list[Parts]], record: np.ndarray) -> list[list[Parts]
 def _merged(parts: Parts, more: Parts) -> Parts:
     """A second column of the same unit only settles ties."""
     return parts | {unit + " " * len(parts) * (unit in parts): key for unit, key in more.items()}
+
+
+def _likeliest(readings: list[Parts], record: np.ndarray, as_filed: np.ndarray) -> Parts:
+    """The least scattered. If their orders differ, it must also run forward, or newest first."""
+    if len(readings) == 1:
+        return readings[0]
+    readings, record = sorted(readings, key=lambda parts: extent(parts["moment"])), record[as_filed]
+    dates = [parts["moment"][as_filed] for parts in readings]
+    if len({np.lexsort([key, record]).tobytes() for key in dates}) == 1:
+        return readings[0]
+    steps = [np.diff(key)[np.diff(record) == 0] for key in dates]
+    if ordered := [i for way in (1, -1) for i, step in enumerate(steps) if (way * step >= 0).all()]:
+        return readings[ordered[0]]
+    raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
 
 
 def _unwrapped(written: Parts, record: np.ndarray, as_filed: np.ndarray, trusted: bool) -> Parts:

@@ -40,6 +40,9 @@ WHOLE = [
     ("date,hour", clocked("%Y%m%d,%H%M", HOUR)),
     ("date,time", clocked("%Y%m%d,%H%M%S", MINUTE / 2)),
     ("date", clocked("%m/%d/%y", DAY, datetime.datetime(1968, 12, 1))),
+    ("date", clocked("%m-%d-%y", DAY)),
+    ("date", clocked("%d/%m/%y", DAY)),
+    ("date", lambda i: f"01/{i % 12 + 1:02}/{10 + i // 12}"),
     ("year,month,day", clocked("%y,%m,%d", DAY, datetime.datetime(1968, 12, 1))),
     ("year,month,day", clocked("%y,%m,%d", DAY, datetime.datetime(1999, 12, 1))),
     ("week", clocked("%G%V", 7 * DAY)),
@@ -430,3 +433,29 @@ def test_spells_with_their_length_in_seconds_have_no_gaps(read):
 @pytest.mark.parametrize("name", ["Delta Time (s)", "response_time", "stim_file"])
 def test_what_describes_an_event_neither_orders_nor_groups_it(read, name):
     assert read(f"onset,{name},event\n1.2,0.9,a\n4.3,0.2,b\n7.1,0.9,c\n") == ["abc"]
+
+
+@pytest.mark.parametrize("form", ["%y/%m/%d", "%y-%m-%d", "%y.%m.%d"])
+@pytest.mark.parametrize("year", [1998, 2020])
+def test_a_short_year_may_come_first(read, form, year):
+    write = clocked(form, DAY, datetime.datetime(year, 12, 13))
+    expected = "".join("abcde"[i % 5] if i in STEPS else "." for i in range(90))
+    for steps in STEPS, STEPS[::-1]:
+        assert read(table("date", write, steps), "a.csv") == [expected]
+
+
+def test_a_short_year_that_could_come_first_or_last_is_refused(read):
+    text = "date,state\n24/01/30,a\n24/03/02,b\n24/03/27,c\n25/01/11,d\n"
+    assert read(text, "a.csv", time="none") == ["abcd"]
+    with pytest.raises(ValueError, match="year first or last"):
+        read(text, "a.csv")
+
+
+def test_dates_newest_first_show_whether_the_day_comes_first(read):
+    text = "date,state\n02/03/2024,c\n01/03/2024,b\n11/02/2024,a\n"
+    assert read(text, "a.csv", gaps=False) == ["abc"]
+
+
+def test_quarters_are_not_taken_for_days_of_january(read):
+    text = "date,state\n01/07/2020,a\n01/10/2020,b\n01/01/2021,c\n01/07/2021,d\n"
+    assert read(text, "a.csv") == ["abc.d"]

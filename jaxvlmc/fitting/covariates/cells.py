@@ -62,7 +62,7 @@ def _typed(name: str, kind: str | None, cells: Coded, options: Options) -> np.nd
 
 
 def _dates(name: str, cells: Coded, texts: list[str], options: Options) -> np.ndarray:
-    """Of two readings, with the day or the month first, the one that runs back less often."""
+    """Of readings with the day, month or year first, the one that runs back least often."""
     try:
         readings = [each["moment"] for each in stamps.parse(texts, "date", options)]
     except (KeyError, ValueError):
