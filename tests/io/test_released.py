@@ -89,6 +89,34 @@ def test_unix_times_of_any_year_keep_their_gaps(read, ticks, year, unit):
         assert read(text) == ["010.11"]
 
 
+def epochs(seconds, name="state"):
+    moments = pd.date_range("2024-03-01 23:59", periods=40, freq=f"{seconds}s").delete([30, 31])
+    return f"time,{name}\n" + "".join(f"{moment},a\n" for moment in moments)
+
+
+@pytest.mark.parametrize("seconds", [4, 5, 10, 30])
+def test_short_epochs_keep_their_gaps(read, seconds):
+    assert read(epochs(seconds)) == ["a" * 30 + ".." + "a" * 8]
+
+
+@pytest.mark.parametrize("seconds", [2, 60])
+def test_a_steady_run_in_the_steps_of_a_log_asks_about_gaps(read, seconds):
+    with pytest.raises(ValueError, match=f"step of {seconds} s.*--gaps or --no-gaps"):
+        read(epochs(seconds))
+    assert read(epochs(seconds), gaps=True) == ["a" * 30 + ".." + "a" * 8]
+    assert read(epochs(seconds), gaps=False) == read(epochs(seconds, "event")) == ["a" * 38]
+
+
+def test_a_busy_log_kept_to_the_minute_has_no_gaps(read):
+    minutes = pd.date_range("2024-03-01", periods=40, freq="min").delete([30, 31]).repeat(3)
+    assert read("time,state\n" + "".join(f"{minute},a\n" for minute in minutes)) == ["a" * 114]
+
+
+def test_a_timestamp_may_count_seconds_from_the_start(read):
+    assert read("timestamp,stage\n0,a\n30,b\n60,a\n150,b\n") == ["aba..b"]
+    assert read("date,stage\n130,a\n131,b\n201,a\n") == ["aba"]
+
+
 def test_ticks_within_a_day_are_no_unix_times(read):
     text = "day,time,state\n1,50000000007,a\n1,57000000001,b\n2,34000000002,c\n"
     assert read(text) == ["abc"]
