@@ -37,7 +37,7 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     elapsed = unit == "date" and step > 1 and not fractions  # dates like 131 and 201 share no step
     series = (counts(step) or elapsed) and steps.min() == step
     unsure = timed and step > SECOND and not (series or asked) and steps.max() > step
-    if unsure and _runs(within & (np.diff(key) == step), _STEADY).any():
+    if unsure and runs(within & (np.diff(key) == step), _STEADY).any():
         raise ValueError(f"The rows keep a step of {step / SECOND:g} s, but skip some. {_CURE}")
     if beat and series and not asked:
         raise ValueError(
@@ -69,7 +69,7 @@ def _on_calendar(days: np.ndarray, within: np.ndarray, asked: bool) -> tuple[np.
     week = np.bincount((days + 3) % 7, minlength=7) > 0  # from Monday
     if not asked and week.sum() in (5, 6):
         worked = np.busday_count(dates.min(), dates, week.tolist())
-        if _runs(np.diff(worked) == 1, _STEADY).any():
+        if runs(np.diff(worked) == 1, _STEADY).any():
             raise ValueError(f"One day of the week or two never occur. {_CURE}")
     return days, True
 
@@ -79,15 +79,15 @@ def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool
 
     Events share times, but a series may repeat an hour too.
     """
-    crowded = _runs(twice, 2).any() or skips[np.convolve(twice, [1, 0, 1])[1:-1] > 0].any()
-    if twice.any() and (not crowded or _runs(single, _STEADY).any()):
+    crowded = runs(twice, 2).any() or skips[np.convolve(twice, [1, 0, 1])[1:-1] > 0].any()
+    if twice.any() and (not crowded or runs(single, _STEADY).any()):
         raise ValueError(f"A time repeats amid even steps. {_CURE}")
     return bool(twice.any())
 
 
 def are_scattered(skipped: np.ndarray, within: np.ndarray) -> bool:
     """Whether the rows are events that fall one step apart by chance, as in milliseconds."""
-    return bool(_runs(skipped >= _STEADY, 5).any()) and not _keeps_step(skipped, within)
+    return bool(runs(skipped >= _STEADY, 5).any()) and not _keeps_step(skipped, within)
 
 
 def refuse_visits(skipped: np.ndarray, within: np.ndarray) -> None:
@@ -99,16 +99,16 @@ def refuse_visits(skipped: np.ndarray, within: np.ndarray) -> None:
 
 def _keeps_step(skipped: np.ndarray, within: np.ndarray) -> bool:
     """Whether some record takes five single steps running."""
-    return bool(_runs(within & (skipped == 0), 5).any())
+    return bool(runs(within & (skipped == 0), 5).any())
 
 
-def _runs(flags: np.ndarray, length: int) -> np.ndarray:
+def runs(flags: np.ndarray, length: int) -> np.ndarray:
     """Where a run of so many true flags ends."""
     return np.convolve(flags, np.ones(length, np.int8))[: len(flags)] == length
 
 
 def _beat(steps: np.ndarray) -> int:
     """A step that comes five times running, if all but single rows keep to it. Otherwise 0."""
-    even = _runs(np.diff(steps, prepend=0) == 0, 4)
+    even = runs(np.diff(steps, prepend=0) == 0, 4)
     beat = int(steps[even].min()) if even.any() else 1
     return beat if 0 < np.convolve(steps % beat > 0, [1] * 3).max() < 3 else 0

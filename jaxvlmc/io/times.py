@@ -5,23 +5,24 @@ import re
 import numpy as np
 
 from jaxvlmc.io.gaps import are_events, are_scattered, refuse_visits, skipped_steps
-from jaxvlmc.io.layout import Layout, has_fractions
+from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
-from jaxvlmc.io.options import BLANKS, Options
+from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import UNITS, role_of
+from jaxvlmc.io.sorting import check_sort, sure_times
 from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, extent, parse
 from jaxvlmc.io.tables import Table
 
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
-_AS_TIME = {"T": r".*\d[-:/]\d.*", "dy": r"\d+(\.0*)?"}  # how these are written when they are times
-_AS_TIME["hr"] = r"([01]?\d|2[0-4])(\.\d*|:?[0-5]\d.*)?"
 
 
 def order_rows(
     table: Table, layout: Layout, record: np.ndarray, options: Options
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The order of the rows, the number of steps missing before each in turn, and notes."""
-    times, doubtful = (layout.time, False) if options.time else _sure(table, layout.time, record)
+    times, doubtful = (
+        (layout.time, False) if options.time else sure_times(table, layout.time, record)
+    )
     as_filed, names = np.argsort(record, kind="stable"), times and table.listed(times)
     if not times and options.gaps:
         raise ValueError(f"--gaps needs a time. Give --time one of the columns {table.listed()}.")
@@ -44,8 +45,9 @@ def order_rows(
             if doubtful:
                 raise ValueError("This could be a measurement. --time NAME sorts by it.")
             filed = {unit: key[as_filed] for unit, key in written.items()}
-            _refuse_restart(filed, table.codes[as_filed, layout.symbols[0]], record[as_filed])
-            _refuse_doubtful_sort(filed, [table.full_names[j] for j in times], record[as_filed])
+            heads, column = [table.full_names[j] for j in times], layout.symbols[0]
+            symbols = table.codes[as_filed, column]
+            check_sort(filed, heads, record[as_filed], symbols, trailing=max(times) > column)
     except ValueError as error:
         cure = "--time none keeps the order of the file."
         choice = " --time A,B chooses among the columns." * (len(times) > 1)
@@ -58,25 +60,6 @@ def is_log(table: Table, column: int, options: Options) -> bool:
     parts = parse(table.distinct(column)[0], table.full_names[column], options)[0]
     unit, key = as_moments(*next(iter(parts.items())))
     return bool((key % (5 * SECOND)).any() if unit == "moment" else key.min() > EPOCH)
-
-
-def _sure(table: Table, times: tuple[int, ...], record: np.ndarray) -> tuple[tuple[int, ...], bool]:
-    """Without what could be a measurement, if the rest order every row. Whether any is left."""
-    import pandas
-
-    if (sure := tuple(j for j in times if not _could_be_measured(table, j))) == times:
-        return times, False
-    tied = pandas.DataFrame(table.codes[:, sure]).assign(record=record).duplicated().any()
-    return (times, True) if tied else (sure or times, False)
-
-
-def _could_be_measured(table: Table, column: int) -> bool:
-    """Whether a time's name could be that of a temperature, a heart rate or a step's length."""
-    name = re.sub(r"[\W_].*", "", table.names[column])
-    if form := _AS_TIME.get(name if name == "T" else name.lower()):
-        return not all(map(re.compile(form).fullmatch, set(table.distinct(column)[0]) - BLANKS))
-    counts = role_of(table.names[column]) in ("step", "period") and name.lower() != "age"
-    return counts and has_fractions(table, column)
 
 
 def _column(table: Table, column: int, options: Options) -> list[Parts]:
@@ -167,58 +150,6 @@ def _refuse_hidden_wrap(unit: str, falls: np.ndarray, written: Parts) -> None:
     for cause, cycle in cycles.items():
         if falls.size and ((5 * cycle <= 6 * falls) & (falls < cycle)).all():
             raise ValueError(f"The time {cause}. To sort it as written, name it all with --time.")
-
-
-def _refuse_doubtful_sort(parts: Parts, names: list[str], record: np.ndarray) -> None:
-    """Only what is surely the time may move rows. `parts` are in the order of the file."""
-    if "code" in parts:
-        raise ValueError("The numbers run back, and could be dates. --time NAME sorts by size.")
-    starts = np.diff(record) > 0
-    qualified = any(role_of(n) == "time" and re.search(r"(?i)[a-z][\W_]*time", n) for n in names)
-    newest_first = "moment" in parts and ((np.diff(parts["moment"]) < 0) | starts).all()
-    if qualified and "time" in parts and parts["time"].max() < EPOCH and not newest_first:
-        raise ValueError("This could be a duration, as dwell_time is. --time NAME sorts by it.")
-    if "moment" in parts and _is_typical_year(parts["moment"]):
-        raise ValueError("The rows make one year from parts of several. --time NAME sorts them.")
-    if _has_rival(parts, ~starts, unnamed=not all(map(role_of, names))):
-        raise ValueError("The columns give different orders. Choose one with --time NAME.")
-
-
-def _is_typical_year(moments: np.ndarray) -> bool:
-    """Whether the days run once through the calendar, while their years lie far apart."""
-    days = (moments // DAY).astype("M8[D]")
-    onward = np.isin(np.diff(days - days.astype("M8[Y]")).astype(int), [0, 1, 2]).all()
-    return bool(onward and 1 in np.diff(days).astype(int) and np.ptp(days) > 730)
-
-
-def _has_rival(parts: Parts, within: np.ndarray, unnamed: bool) -> bool:
-    """Whether one part has the rows in order as they are. Beside dates, it may only number them."""
-    steps = {unit: np.diff(key)[within] for unit, key in parts.items()}
-    dated = "moment" in parts or "date" in parts or ("year" in parts and (steps["year"] < 0).any())
-    for place, (unit, step) in enumerate(steps.items()):
-        runs_on = not dated and parts[unit].max() > CYCLES.get(unit, 0)
-        ways = (1, -1) if unnamed and place else (1,)  # a date without a name comes first
-        if (unnamed or unit[-1] == " " or runs_on) and any((way * step > 0).all() for way in ways):
-            return True
-        if not dated and "period" in parts and unit != "period":  # the ages may be of visitors
-            forward = step % DAY < DAY // 2 if unit == "clock" else step >= 0
-            if forward.all() and step.any():
-                return True
-    return False
-
-
-def _refuse_restart(parts: Parts, symbols: np.ndarray, record: np.ndarray) -> None:
-    """Two songs make rising runs that overlap. Shuffled rows, or one out of place, do not."""
-    key = parts.get("onset", parts.get("time"))
-    if key is None or len(parts) > 1 or key.max() > EPOCH:
-        return
-    fall = int(((np.diff(key) < 0) & (np.diff(record) == 0)).argmax()) + 1
-    start, stop = np.searchsorted(record, [record[fall], record[fall] + 1])
-    run, after = key[start:fall], key[fall:stop]
-    if min(len(run), len(after)) > 4 and (np.diff(after[:5]) > 0).all():
-        overlap = after[0] < run[-3] and after[2] < run[-1] and run[0] < after.max()
-        if overlap and np.ptp(symbols[start:fall]):  # else the rows are grouped by symbol
-            raise ValueError("The time starts again. Give the records' --id, or sort with --time.")
 
 
 def _order(

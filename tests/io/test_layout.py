@@ -244,6 +244,11 @@ KINDS = {
         {},
         ["abcd"],
     ),
+    "grouped by symbol": (
+        "call,time\na,0.1\na,0.7\na,1.4\nb,0.3\nb,0.9\nc,0.5\nc,1.2\n",
+        {},
+        ["abcabca"],
+    ),
     "total as a state": ("state,day\nnone,1\npartial,2\ntotal,3\n", {}, ["none/partial/total"]),
 }
 
@@ -349,6 +354,12 @@ def test_a_numbered_list_among_titles_is_no_table(read):
             ["ab", "cd"],
         ),
         ("id,page,dwell_time\nx,a,12\nx,b,3\nx,c,40\n", "duration", {"time": "none"}, ["abc"]),
+        (
+            "page,time\na,3.2\nb,1.1\na,7.5\nc,0.4\nb,2.6\na,0.9\n",
+            "duration",
+            {"time": "none"},
+            ["abacba"],
+        ),
         ("spike_time,x\n0.5,b\n0.2,a\n", "--time NAME", {"time": "spike_time"}, ["ab"]),
         ("step,time,x\n1,12.5,a\n2,3.1,b\n3,40,c\n", "--time NAME", {"time": "step"}, ["abc"]),
         (
