@@ -5,6 +5,7 @@ import numpy as np
 from jaxvlmc.io.stamps import DAY, EPOCH, SECOND
 
 _STEADY = 20  # events at random all but never keep to so many single steps
+_ROUNDINGS = (5 * SECOND, 60 * SECOND)  # logs of events are kept to these, or to finer steps
 _CURE = "Give --gaps or --no-gaps."
 _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time": (-EPOCH, EPOCH)}
 
@@ -12,7 +13,7 @@ _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time"
 def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -> np.ndarray | int:
     """How many steps are missing between each pair of rows that lies `within` a record.
 
-    Whole numbers count steps, unless they are onsets or as large as Unix times.
+    Whole numbers count steps, unless they are onsets, named as dates, or as large as Unix times.
     """
     if unit == "year" and (key % 1).any():  # as R writes the time of a monthly series
         months = np.rint(exact := 12 * (key - key[0]))
@@ -26,16 +27,15 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     if unit == "moment" and not timed:
         key, regular = _on_calendar(key // DAY, within, asked)
 
-    def counts(size: int) -> bool:  # logs of events are kept to the minute or second
-        return bool(regular) and not (timed and (size < 4 * SECOND or size == 60 * SECOND))
+    def counts(size: int) -> bool:
+        return bool(regular) and not (timed and (size < 4 * SECOND or size in _ROUNDINGS))
 
     steps = np.diff(key)[within]
     inexact = fractions or unit in ("moment", "clock")
     if asked and inexact and (lengths := _nearly_even(steps)) is not None:
         return lengths - 1
     step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
-    elapsed = unit == "date" and step > 1 and not fractions  # dates like 131 and 201 share no step
-    series = (counts(step) or elapsed) and steps.min() == step
+    series = counts(step) and steps.min() == step
     unsure = timed and step > SECOND and not (series or asked) and steps.max() > step
     if unsure and runs(within & (np.diff(key) == step), _STEADY).any():
         raise ValueError(f"The rows keep a step of {step / SECOND:g} s, but skip some. {_CURE}")

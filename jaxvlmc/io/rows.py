@@ -123,7 +123,7 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
             raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
         order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
-        if any(is_log(table, j, options) for j in layout.time):
+        if is_log(table, layout, options):
             found = list(labels)
         elif layout.events or len(set(np.diff(order))) > 1:
             first = table.values[table.codes[0]].tolist()

@@ -83,7 +83,9 @@ def as_moments(unit: str, key: np.ndarray) -> tuple[str, np.ndarray]:
     The unit of Unix times is the coarsest that keeps them within three centuries of 1970.
     """
     if unit == "date" and ((key > 20_000) & (key < 80_000)).all():
-        return "moment", np.rint((key - 25_569) * (DAY / 1000)).astype(np.int64) * 1000
+        seconds = (key - 25_569) * 86_400  # a spreadsheet saves five decimals of a day
+        tick = SECOND if len(np.unique(np.rint(seconds))) == len(np.unique(key)) else 1000
+        return "moment", np.rint(seconds * (SECOND / tick)).astype(np.int64) * tick
     if unit not in ("date", "time") or key.dtype == float or (size := abs(key).max()) < EPOCH:
         return unit, key
     nanoseconds = 10**9 // 1000 ** int(np.searchsorted([9e9, 9e12, 9e15], size))
@@ -213,10 +215,10 @@ def _rivals(year_first: np.ndarray, usual: list[np.ndarray]) -> bool:
     return False
 
 
-def extent(moments: np.ndarray) -> float:
+def extent(moments: np.ndarray) -> int:
     """The span in shortest steps. Dates scatter when their fields are read in the wrong order."""
     steps = np.diff(np.unique(moments))
-    return float(steps.sum() / steps.min()) if steps.size else 0.0
+    return round(steps.sum() / steps.min()) if steps.size else 0
 
 
 def _in_century(dates: Any) -> Any:

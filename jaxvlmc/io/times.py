@@ -55,11 +55,15 @@ def order_rows(
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
 
 
-def is_log(table: Table, column: int, options: Options) -> bool:
-    """Whether a column holds moments at odd seconds, which a series avoids."""
-    parts = parse(table.distinct(column)[0], table.full_names[column], options)[0]
-    unit, key = as_moments(*next(iter(parts.items())))
-    return bool((key % (5 * SECOND)).any() if unit == "moment" else key.min() > EPOCH)
+def is_log(table: Table, layout: Layout, options: Options) -> bool:
+    """Whether the rows have moments at odd seconds, which a series avoids."""
+    times, _ = sure_times(table, layout.time, np.zeros(len(table.codes), int))
+    columns = (parse(table.distinct(j)[0], table.full_names[j], options)[0] for j in times)
+    for unit, key in (as_moments(*part) for parts in columns for part in parts.items()):
+        finer = unit in ("date", "time") and key.min() > EPOCH  # than a moment can hold
+        if finer or (unit == "moment" and (key % (5 * SECOND)).any()):
+            return True
+    return False
 
 
 def _column(table: Table, column: int, options: Options) -> list[Parts]:

@@ -94,12 +94,12 @@ def epochs(seconds, name="state"):
     return f"time,{name}\n" + "".join(f"{moment},a\n" for moment in moments)
 
 
-@pytest.mark.parametrize("seconds", [4, 5, 10, 30])
+@pytest.mark.parametrize("seconds", [4, 8, 10, 30])
 def test_short_epochs_keep_their_gaps(read, seconds):
     assert read(epochs(seconds)) == ["a" * 30 + ".." + "a" * 8]
 
 
-@pytest.mark.parametrize("seconds", [2, 60])
+@pytest.mark.parametrize("seconds", [2, 5, 60])
 def test_a_steady_run_in_the_steps_of_a_log_asks_about_gaps(read, seconds):
     with pytest.raises(ValueError, match=f"step of {seconds} s.*--gaps or --no-gaps"):
         read(epochs(seconds))
@@ -112,9 +112,37 @@ def test_a_busy_log_kept_to_the_minute_has_no_gaps(read):
     assert read("time,state\n" + "".join(f"{minute},a\n" for minute in minutes)) == ["a" * 114]
 
 
-def test_a_timestamp_may_count_seconds_from_the_start(read):
-    assert read("timestamp,stage\n0,a\n30,b\n60,a\n150,b\n") == ["aba..b"]
-    assert read("date,stage\n130,a\n131,b\n201,a\n") == ["aba"]
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["940", "950", "1000"],
+        ["0", "30", "1200"],
+        ["2024-01-01 10:00:00", "2024-01-01 10:00:05", "2024-01-01 10:00:35"],
+    ],
+)
+def test_rounded_times_of_events_have_no_gaps(read, times):
+    assert read("timestamp,state\n" + "".join(f"{time},a\n" for time in times)) == ["aaa"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,state,spo2\n22:00:00,W,97\n22:00:30,W,96\n22:01:00,N,97\n",
+        "epoch,stage,HR,spo2\n1,W,61,97\n2,W,,96\n3,N,58,97\n",
+        "datetime,state,wind\n45292,W,N\n45292.04167,W,S\n45292.08333,N,N\n",
+    ],
+)
+def test_a_series_beside_repeated_measurements_is_no_log(read, text):
+    assert read(text) == ["WWN"]
+
+
+def test_serial_hours_keep_their_gaps_at_five_decimals(read):
+    assert read("date,state\n45292,a\n45292.04167,b\n45292.125,a\n45292.16667,b\n") == ["ab.ab"]
+
+
+def test_years_are_not_taken_for_trading_days(read):
+    rows = (f"31/12/{year},a\n" for year in (17, 18, 19, 22, 23))
+    assert read("date,state\n" + "".join(rows)) == ["aaa..aa"]
 
 
 def test_ticks_within_a_day_are_no_unix_times(read):
