@@ -90,7 +90,9 @@ def as_moments(unit: str, key: np.ndarray) -> tuple[str, np.ndarray]:
         return unit, key
     nanoseconds = 10**9 // 1000 ** int(np.searchsorted([9e9, 9e12, 9e15], size))
     moments, rest = np.divmod(key * nanoseconds, 1000)
-    return (unit, key) if rest.any() else ("moment", moments)
+    grain = np.gcd.reduce(moments)
+    coded = grain > 60 * SECOND and grain % (30 * SECOND)  # as a clock in digits, 2300 or 2400
+    return (unit, key) if rest.any() or coded else ("moment", moments)
 
 
 def _recent(unit: str, whole: np.ndarray) -> Parts:
@@ -112,7 +114,9 @@ def _compact_dates(values: list[str], unit: str | None, dated: bool) -> list[Par
     """Dates without separators. A spreadsheet drops their leading zero."""
     if unit not in ("date", "day", "month", "period", "time", None):
         return []
-    kinds = ["Ym", "Yj", "Ymd", "YmdH", "YmdHM", "YmdHMS", "ymdHM", "ymdHMS"]
+    kinds = ["Ym", "Yj", "Ymd", "YmdH", "YmdHM", "YmdHMS"]
+    if all(value[-1] in "05" for value in values):  # as a log in Unix time is not
+        kinds += ["ymdHM dmyHM mdyHM", "ymdHMS dmyHMS mdyHMS"]
     for kind in kinds + ["dmY mdY", "ymd dmy mdy"] * dated:
         for form in (forms := kind.split()):
             pattern = re.compile("".join(f"({_FIELDS[field]})" for field in form))

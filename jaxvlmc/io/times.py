@@ -100,8 +100,10 @@ def _likeliest(readings: list[Parts], record: np.ndarray, as_filed: np.ndarray) 
     """The least scattered. If their orders differ, it must also run forward, or newest first."""
     if len(readings) == 1:
         return readings[0]
-    readings, record = sorted(readings, key=lambda parts: extent(parts["moment"])), record[as_filed]
-    dates = [parts["moment"][as_filed] for parts in readings]
+    readings = sorted(
+        readings, key=lambda parts: (extent(parts["moment"]), np.ptp(parts["moment"]))
+    )
+    dates, record = [parts["moment"][as_filed] for parts in readings], record[as_filed]
     if len({np.lexsort([key, record]).tobytes() for key in dates}) == 1:
         return readings[0]
     steps = [np.diff(key)[np.diff(record) == 0] for key in dates]

@@ -117,10 +117,13 @@ def test_a_busy_log_kept_to_the_minute_has_no_gaps(read):
     [
         ["940", "950", "1000"],
         ["0", "30", "1200"],
+        ["2401012300", "2401012400", "2401020100"],
+        ["1704110403", "1704110408", "1704110418"],
+        ["1301242200", "1301242300", "1401240000"],
         ["2024-01-01 10:00:00", "2024-01-01 10:00:05", "2024-01-01 10:00:35"],
     ],
 )
-def test_rounded_times_of_events_have_no_gaps(read, times):
+def test_rounded_or_coded_times_get_no_false_gaps(read, times):
     assert read("timestamp,state\n" + "".join(f"{time},a\n" for time in times)) == ["aaa"]
 
 
@@ -140,6 +143,11 @@ def test_serial_hours_keep_their_gaps_at_five_decimals(read):
     assert read("date,state\n45292,a\n45292.04167,b\n45292.125,a\n45292.16667,b\n") == ["ab.ab"]
 
 
+def test_trading_days_are_not_taken_for_months(read):
+    rows = (f"{day:02}/01/2010,a\n" for day in (1, 4, 5, 6, 7, 8, 11, 12))
+    assert read("date,state\n" + "".join(rows)) == ["a" * 8]
+
+
 def test_years_are_not_taken_for_trading_days(read):
     rows = (f"31/12/{year},a\n" for year in (17, 18, 19, 22, 23))
     assert read("date,state\n" + "".join(rows)) == ["aaa..aa"]
@@ -156,7 +164,7 @@ def test_a_log_from_the_nineties_asks_about_its_users(read):
         read(text, column="rating")
 
 
-@pytest.mark.parametrize("form", ["%y%m%d%H%M", "%y%m%d%H%M%S"])
+@pytest.mark.parametrize("form", ["%y%m%d%H%M", "%y%m%d%H%M%S", "%d%m%y%H%M"])
 @pytest.mark.parametrize("year", [1998, 2008, 2015, 2024])
 def test_short_years_before_a_clock_are_no_unix_times(read, form, year):
     hours = pd.date_range(f"{year}-01-31 22:00", periods=7, freq="h")[[0, 1, 2, 5, 6]]
