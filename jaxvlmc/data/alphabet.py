@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -90,13 +90,12 @@ class Coded:
 
     @classmethod
     def _of_items(cls, items: list[Any]) -> "Coded":
+        index = defaultdict(itertools.count().__next__)  # numbers each value as it first appears
         try:
-            index = {value: code for code, value in enumerate(dict.fromkeys(items))}
+            codes = np.fromiter(map(index.__getitem__, items), np.uint32, len(items))
         except TypeError as error:
             raise ValueError(f"A label must be a string or a number ({error}).") from None
-        dtype = np.min_scalar_type(len(index))
-        codes = np.fromiter(map(index.__getitem__, items), dtype, len(items))
-        return cls(dict(enumerate(index)), codes)
+        return cls(dict(enumerate(index)), codes.astype(np.min_scalar_type(len(index))))
 
     def map(self, function: Callable[[Any], Any]) -> "Coded":
         """The sequence with `function` applied to each value."""
