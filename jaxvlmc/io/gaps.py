@@ -85,6 +85,13 @@ def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool
     return bool(twice.any())
 
 
+def are_rounded(moments: np.ndarray) -> bool:
+    """Whether moments come unevenly in the steps that logs are kept to, with no longer beat."""
+    steps = np.diff(np.unique(moments))
+    step = int(np.gcd.reduce(steps))
+    return step in _ROUNDINGS and bool(steps.max() > step) and _beat(steps) <= step
+
+
 def are_scattered(skipped: np.ndarray, within: np.ndarray) -> bool:
     """Whether the rows are events that fall one step apart by chance, as in milliseconds."""
     return bool(runs(skipped >= _STEADY, 5).any()) and not _keeps_step(skipped, within)

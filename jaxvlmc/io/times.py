@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from jaxvlmc.io.gaps import are_events, are_scattered, refuse_visits, skipped_steps
+from jaxvlmc.io.gaps import are_events, are_rounded, are_scattered, refuse_visits, skipped_steps
 from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
@@ -56,12 +56,14 @@ def order_rows(
 
 
 def is_log(table: Table, layout: Layout, options: Options) -> bool:
-    """Whether the rows have moments at odd seconds, which a series avoids."""
+    """Whether the rows have moments at odd seconds, which a series avoids, or at uneven minutes."""
     times, _ = sure_times(table, layout.time, np.zeros(len(table.codes), int))
     columns = (parse(table.distinct(j)[0], table.full_names[j], options)[0] for j in times)
     for unit, key in (as_moments(*part) for parts in columns for part in parts.items()):
         finer = unit in ("date", "time") and key.min() > EPOCH  # than a moment can hold
         if finer or (unit == "moment" and (key % (5 * SECOND)).any()):
+            return True
+        if unit == "moment" and not options.gaps and are_rounded(key):
             return True
     return False
 

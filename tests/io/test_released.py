@@ -164,6 +164,26 @@ def test_a_log_from_the_nineties_asks_about_its_users(read):
         read(text, column="rating")
 
 
+@pytest.mark.parametrize("rounding", [5, 60])
+@pytest.mark.parametrize("unit", ["s", "ms", None])
+def test_a_log_in_rounded_times_asks_about_its_users(read, rounding, unit):
+    moments = np.datetime64("2024-03-01T10:00:00") + rounding * np.array([0, 3, 4, 11, 13, 21])
+    times = moments.astype(f"M8[{unit}]").astype(np.int64) if unit else moments
+    text = "who,time,state\n" + "".join(map("{},{},{}\n".format, "xyxyyx", times, "abbaac"))
+    with pytest.raises(ValueError, match="'who' could divide"):
+        read(text)
+    assert read(text, id="who") == ["abc", "baa"]
+
+
+def test_minutes_that_are_even_or_have_gaps_are_no_log(read):
+    def table(minutes):
+        rows = map("2024-03-01 10:0{},{},{}\n".format, minutes, "abab", "NSNS")
+        return "time,state,wind\n" + "".join(rows)
+
+    assert read(table("0123")) == ["abab"]
+    assert read(table("0134"), gaps=True) == ["ab.ab"]
+
+
 @pytest.mark.parametrize("form", ["%y%m%d%H%M", "%y%m%d%H%M%S", "%d%m%y%H%M"])
 @pytest.mark.parametrize("year", [1998, 2008, 2015, 2024])
 def test_short_years_before_a_clock_are_no_unix_times(read, form, year):
