@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxvlmc.io.stamps import DAY, EPOCH, SECOND
+from jaxvlmc.io.stamps import DAY, EPOCH, SECOND, steps_between
 
 _STEADY = 20  # events at random all but never keep to so many single steps
 _ROUNDINGS = (5 * SECOND, 60 * SECOND)  # logs of events are kept to these, or to finer steps
@@ -87,7 +87,7 @@ def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool
 
 def are_rounded(moments: np.ndarray) -> bool:
     """Whether moments come unevenly in the steps that logs are kept to, with no longer beat."""
-    steps = np.diff(np.unique(moments))
+    steps = steps_between(moments)
     step = int(np.gcd.reduce(steps))
     return step in _ROUNDINGS and bool(steps.max() > step) and _beat(steps) <= step
 

@@ -11,7 +11,7 @@ from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
 from jaxvlmc.io.roles import normalize
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
-from jaxvlmc.io.times import is_log, order_rows
+from jaxvlmc.io.times import Readings, is_log, order_rows, readings_of
 
 _TAKE_TURNS = ("speaker", "pid", "night")  # as they may within one dialogue, log or series
 
@@ -52,12 +52,13 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
 def _long(table: Table, layout: Layout, options: Options) -> Records:
     """A record for each id, in the order in which the ids first appear."""
     record, names = _group(table, layout.id, options)
+    parsed = readings_of(table, options)
     if options.id is None and not (layout.id or options.record_end):
-        _refuse_hidden_id(table, layout, options)
+        _refuse_hidden_id(table, layout, parsed, options)
     doubtful = [j for j in layout.id if normalize(table.names[j]) in _TAKE_TURNS]
     if options.id is None and doubtful and (np.diff(record) < 0).any():
         raise unclear_id(table, doubtful)
-    order, skipped, timing = order_rows(table, layout, record, options)
+    order, skipped, timing = order_rows(table, layout, parsed, record, options)
     if options.id is None and layout.id and layout.time and layout.unknown:
         _refuse_second_id(table, layout, record, order)
     check_limit(skipped.sum(dtype=float), "skipped steps", "Correct the times, or give --no-gaps.")
@@ -111,7 +112,7 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     return record, names if ids else None
 
 
-def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
+def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
@@ -122,8 +123,9 @@ def _refuse_hidden_id(table: Table, layout: Layout, options: Options) -> None:
     elif suspects and layout.time:
         if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
             raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
-        order, _, _ = order_rows(table, layout, np.zeros(len(table.codes), np.int64), options)
-        if is_log(table, layout, options):
+        one_record = np.zeros(len(table.codes), np.int64)
+        order, _, _ = order_rows(table, layout, parsed, one_record, options)
+        if is_log(table, layout, parsed, options):
             found = list(labels)
         elif layout.events or len(set(np.diff(order))) > 1:
             first = table.values[table.codes[0]].tolist()

@@ -201,11 +201,13 @@ def _dates(values: list[str], formats: list[str] | None = None) -> list[Parts]:
     if all(dates.hasnans for dates in readings.values()):
         odd = values[max((dates.isna().argmax() for dates in readings.values()), default=0)]
         raise ValueError(f"{odd!r:.60} is not a time such as 12 or 2024-12-31.")
-    whole = {f: _in_century(d) if "%y" in f else d for f, d in readings.items() if not d.hasnans}
-    moments = {form: dates.as_unit("us").asi8 for form, dates in whole.items()}
-    usual = [key for form, key in moments.items() if not re.match("%y[-./]", form)]
-    rare = [key for form, key in moments.items() if re.match("%y[-./]", form)]  # 24/01/31
-    return [{"moment": key} for key in usual + [key for key in rare if _rivals(key, usual)]]
+    common, year_first = [], []  # as 31/01/24, and as 24/01/31
+    for form, dates in readings.items():
+        if not dates.hasnans:
+            moments = (_in_century(dates) if "%y" in form else dates).as_unit("us").asi8
+            (year_first if re.match("%y[-./]", form) else common).append(moments)
+    rivals = [key for key in year_first if _rivals(key, common)]
+    return [{"moment": key} for key in common + rivals]
 
 
 def _rivals(year_first: np.ndarray, usual: list[np.ndarray]) -> bool:
@@ -221,8 +223,14 @@ def _rivals(year_first: np.ndarray, usual: list[np.ndarray]) -> bool:
 
 def extent(moments: np.ndarray) -> int:
     """The span in shortest steps. Dates scatter when their fields are read in the wrong order."""
-    steps = np.diff(np.unique(moments))
+    steps = steps_between(moments)
     return round(steps.sum() / steps.min()) if steps.size else 0
+
+
+def steps_between(moments: np.ndarray) -> np.ndarray:
+    """From each distinct moment to the next."""
+    steps = np.diff(np.sort(moments))  # np.unique hashes integers, which is far slower
+    return steps[steps != 0]
 
 
 def _in_century(dates: Any) -> Any:

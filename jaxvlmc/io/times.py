@@ -1,6 +1,8 @@
 """Order rows by all the columns of their time together."""
 
+import functools
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,10 +16,16 @@ from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, exten
 from jaxvlmc.io.tables import Table
 
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
+Readings = Callable[[int], list[Parts]]
+
+
+def readings_of(table: Table, options: Options) -> Readings:
+    """The readings of a column by its index, parsed when first asked for."""
+    return functools.cache(lambda column: _column(table, column, options))
 
 
 def order_rows(
-    table: Table, layout: Layout, record: np.ndarray, options: Options
+    table: Table, layout: Layout, parsed: Readings, record: np.ndarray, options: Options
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The order of the rows, the number of steps missing before each in turn, and notes."""
     times, doubtful = (
@@ -30,7 +38,7 @@ def order_rows(
         return as_filed, np.zeros(len(record), np.int64), []
     try:
         readings: list[Parts] = [{}]
-        for found in _running([_column(table, j, options) for j in times], record):
+        for found in _running([parsed(j) for j in times], record):
             readings = [_merged(parts, more) for parts in readings for more in found]
         written = _likeliest(readings, record, as_filed)
         roles = list(map(role_of, table.full_names))
@@ -55,11 +63,10 @@ def order_rows(
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
 
 
-def is_log(table: Table, layout: Layout, options: Options) -> bool:
+def is_log(table: Table, layout: Layout, parsed: Readings, options: Options) -> bool:
     """Whether the rows have moments at odd seconds, which a series avoids, or at uneven minutes."""
     times, _ = sure_times(table, layout.time, np.zeros(len(table.codes), int))
-    columns = (parse(table.distinct(j)[0], table.full_names[j], options)[0] for j in times)
-    for unit, key in (as_moments(*part) for parts in columns for part in parts.items()):
+    for unit, key in (as_moments(*part) for j in times for part in parsed(j)[0].items()):
         finer = unit in ("date", "time") and key.min() > EPOCH  # than a moment can hold
         if finer or (unit == "moment" and (key % (5 * SECOND)).any()):
             return True
