@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxvlmc.io.stamps import DAY, EPOCH, SECOND, steps_between
+from jaxvlmc.io.stamps import DAY, EPOCH, SECOND
 
 _STEADY = 20  # events at random all but never keep to so many single steps
 _ROUNDINGS = (5 * SECOND, 60 * SECOND)  # logs of events are kept to these, or to finer steps
@@ -85,9 +85,8 @@ def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool
     return bool(twice.any())
 
 
-def are_rounded(moments: np.ndarray) -> bool:
-    """Whether moments come unevenly in the steps that logs are kept to, with no longer beat."""
-    steps = steps_between(moments)
+def are_rounded(steps: np.ndarray) -> bool:
+    """Whether steps are uneven multiples of one that logs are kept to, with no longer beat."""
     step = int(np.gcd.reduce(steps))
     return step in _ROUNDINGS and bool(steps.max() > step) and _beat(steps) <= step
 

@@ -125,7 +125,7 @@ def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: O
             raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
         one_record = np.zeros(len(table.codes), np.int64)
         order, _, _ = order_rows(table, layout, parsed, one_record, options)
-        if is_log(table, layout, parsed, options):
+        if is_log(table, layout, parsed, order, options):
             found = list(labels)
         elif layout.events or len(set(np.diff(order))) > 1:
             first = table.values[table.codes[0]].tolist()

@@ -223,14 +223,8 @@ def _rivals(year_first: np.ndarray, usual: list[np.ndarray]) -> bool:
 
 def extent(moments: np.ndarray) -> int:
     """The span in shortest steps. Dates scatter when their fields are read in the wrong order."""
-    steps = steps_between(moments)
-    return round(steps.sum() / steps.min()) if steps.size else 0
-
-
-def steps_between(moments: np.ndarray) -> np.ndarray:
-    """From each distinct moment to the next."""
     steps = np.diff(np.sort(moments))  # np.unique hashes integers, which is far slower
-    return steps[steps != 0]
+    return round(steps.sum() / steps[steps > 0].min()) if steps.any() else 0
 
 
 def _in_century(dates: Any) -> Any:

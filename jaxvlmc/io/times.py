@@ -37,10 +37,7 @@ def order_rows(
     if not times:
         return as_filed, np.zeros(len(record), np.int64), []
     try:
-        readings: list[Parts] = [{}]
-        for found in _running([parsed(j) for j in times], record):
-            readings = [_merged(parts, more) for parts in readings for more in found]
-        written = _likeliest(readings, record, as_filed)
+        written = _likeliest([parsed(j) for j in times], record, as_filed)
         roles = list(map(role_of, table.full_names))
         left = {role for j, role in enumerate(roles) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
@@ -63,16 +60,37 @@ def order_rows(
     return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
 
 
-def is_log(table: Table, layout: Layout, parsed: Readings, options: Options) -> bool:
-    """Whether the rows have moments at odd seconds, which a series avoids, or at uneven minutes."""
-    times, _ = sure_times(table, layout.time, np.zeros(len(table.codes), int))
-    for unit, key in (as_moments(*part) for j in times for part in parsed(j)[0].items()):
+def is_log(
+    table: Table, layout: Layout, parsed: Readings, order: np.ndarray, options: Options
+) -> bool:
+    """Whether the rows, as one record in this order, come at odd seconds or uneven minutes.
+
+    Even steps make a series, unless the rows are events or the labels of a column take turns.
+    """
+    labels = (table.distinct(j)[1][order] for j in layout.unknown)
+    shared = layout.events or any(map(_take_turns, labels))
+    record = np.zeros(len(order), int)
+    times, _ = sure_times(table, layout.time, record)
+    parts = joined(_likeliest([parsed(j) for j in times], record, np.arange(len(order))))
+    if {"hour", "minute"} <= parts.keys() and (clock := one_clock(parts)) is not None:
+        parts = {"clock": clock}
+    for unit, key in (as_moments(unit.strip(), key[order]) for unit, key in parts.items()):
+        steps = np.diff(key) % DAY if unit == "clock" else np.diff(key)
+        if not (steps := steps[steps > 0]).size or not (shared or np.ptp(steps)):
+            continue
         finer = unit in ("date", "time") and key.min() > EPOCH  # than a moment can hold
-        if finer or (unit == "moment" and (key % (5 * SECOND)).any()):
+        timed = unit in ("moment", "clock")
+        if finer or (timed and (key % (5 * SECOND)).any()):
             return True
-        if unit == "moment" and not options.gaps and are_rounded(key):
+        if timed and not options.gaps and are_rounded(steps):
             return True
     return False
+
+
+def _take_turns(labels: np.ndarray) -> bool:
+    """Whether labels, numbered from 0, recur in a fixed order, as a logger's channels do."""
+    count = labels.max() + 1
+    return bool(1 < count < len(labels) and (labels[count:] == labels[:-count]).all())
 
 
 def _column(table: Table, column: int, options: Options) -> list[Parts]:
@@ -105,8 +123,14 @@ def _merged(parts: Parts, more: Parts) -> Parts:
     return parts | {unit + " " * len(parts) * (unit in parts): key for unit, key in more.items()}
 
 
-def _likeliest(readings: list[Parts], record: np.ndarray, as_filed: np.ndarray) -> Parts:
-    """The least scattered. If their orders differ, it must also run forward, or newest first."""
+def _likeliest(columns: list[list[Parts]], record: np.ndarray, as_filed: np.ndarray) -> Parts:
+    """The least scattered reading of the columns together.
+
+    If the readings' orders differ, it must also run forward, or newest first.
+    """
+    readings: list[Parts] = [{}]
+    for found in _running(columns, record):
+        readings = [_merged(parts, more) for parts in readings for more in found]
     if len(readings) == 1:
         return readings[0]
     readings = sorted(

@@ -175,6 +175,46 @@ def test_a_log_in_rounded_times_asks_about_its_users(read, rounding, unit):
     assert read(text, id="who") == ["abc", "baa"]
 
 
+SPELLINGS = {
+    "timestamp": "%Y-%m-%d %H:%M:%S",
+    "date,time": "%d.%m.%Y,%H:%M:%S",
+    "year,month,day,hour,minute,second": "%Y,%m,%d,%H,%M,%S",
+    "day,time": "%d,%H:%M:%S",
+    "hour,minute,second": "%H,%M,%S",
+    "time": "%H:%M:%S",
+}
+
+
+def past_midnight(names, seconds, who="797997"):
+    moments = pd.Timestamp("2024-03-14 23:59:55") + pd.to_timedelta(seconds, unit="s")
+    rows = map("{},{},{}\n".format, who, moments.strftime(SPELLINGS[names]), "abbaac")
+    return f"who,{names},state\n" + "".join(rows)
+
+
+@pytest.mark.parametrize("names", SPELLINGS)
+@pytest.mark.parametrize("rounding", [1, 60])
+def test_a_log_asks_about_its_users_however_its_time_is_written(read, names, rounding):
+    text = past_midnight(names, rounding * np.array([0, 3, 4, 11, 13, 21]))
+    with pytest.raises(ValueError, match="'who' could divide"):
+        read(text)
+    assert read(text, id="who") == ["abc", "baa"]
+    assert read(text, id="none") == ["abbaac"]
+
+
+@pytest.mark.parametrize("names", SPELLINGS)
+@pytest.mark.parametrize("step", [1, 4, 60])
+def test_even_steps_are_no_log_however_they_are_written(read, names, step):
+    assert read(past_midnight(names, step * np.arange(6))) == ["abbaac"]
+
+
+@pytest.mark.parametrize("names", SPELLINGS)
+def test_channels_that_take_turns_each_second_could_be_records(read, names):
+    text = past_midnight(names, np.arange(6), who="797979")
+    with pytest.raises(ValueError, match="'who' could divide"):
+        read(text)
+    assert read(text, id="who") == ["aba", "bac"]
+
+
 def test_minutes_that_are_even_or_have_gaps_are_no_log(read):
     def table(minutes):
         rows = map("2024-03-01 10:0{},{},{}\n".format, minutes, "abab", "NSNS")
