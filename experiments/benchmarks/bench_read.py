@@ -39,6 +39,9 @@ def files(bases: int, rows: int) -> Iterator[tuple[str, bytes]]:
     yield "labels.txt", "\n".join(state).encode()
     moments = np.datetime64("2020-01-01") + np.cumsum(rng.integers(1, 60, rows)).astype("m8[s]")
     days = np.datetime64("2000-01-01") + row % 10_000
+    epochs = np.datetime64("2020-01-01") + (30 * row).astype("m8[s]")
+    date, _, clock = np.char.partition(epochs.astype(str), "T").T
+    oxygen = rng.integers(90, 100, rows)
     tables = {
         "long.csv": {"id": row // 100, "time": row % 100, "state": state},
         "events.csv": {"user": rng.integers(5000, size=rows), "timestamp": moments, "event": state},
@@ -47,6 +50,7 @@ def files(bases: int, rows: int) -> Iterator[tuple[str, bytes]]:
             "date": days,
             "rain": rng.integers(99, size=rows) / 10,
         },
+        "epochs.csv": {"date": date, "time": clock, "state": state, "spo2": oxygen},
         "wide.csv": {"id": row} | {f"t{i}": np.roll(state, i) for i in range(1, 5)},
         "paths.csv": {"path": state + " > " + np.roll(state, 1), "count": row % 7 + 1},
     }

@@ -114,6 +114,8 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
 
 def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
+    import pandas
+
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
@@ -121,7 +123,7 @@ def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: O
     if options.bin_width:  # the spikes of several cells may be in one order of time
         found = list(labels)
     elif suspects and layout.time:
-        if len(np.unique(table.codes[:, layout.time], axis=0)) < len(table.codes):
+        if pandas.DataFrame(table.codes[:, layout.time]).duplicated().any():
             raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
         one_record = np.zeros(len(table.codes), np.int64)
         order, _, _ = order_rows(table, layout, parsed, one_record, options)
