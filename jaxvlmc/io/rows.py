@@ -114,8 +114,6 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
 
 def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: Options) -> None:
     """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
-    import pandas
-
     groups = {j: table.distinct(j)[1] for j in layout.unknown}
     suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
     found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
@@ -123,11 +121,12 @@ def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: O
     if options.bin_width:  # the spikes of several cells may be in one order of time
         found = list(labels)
     elif suspects and layout.time:
-        if pandas.DataFrame(table.codes[:, layout.time]).duplicated().any():
-            raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
         one_record = np.zeros(len(table.codes), np.int64)
+        if table.repeats(layout.time, one_record):
+            raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
         order, _, _ = order_rows(table, layout, parsed, one_record, options)
-        if is_log(table, layout, parsed, order, options):
+        shared = layout.events or any(_cycles(groups[j][order]) for j in suspects)
+        if is_log(table, layout, parsed, order, shared, options):
             found = list(labels)
         elif layout.events or len(set(np.diff(order))) > 1:
             first = table.values[table.codes[0]].tolist()
@@ -138,6 +137,12 @@ def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: O
         raise unclear_id(table, found)
 
 
+def _cycles(labels: np.ndarray) -> bool:
+    """Whether labels, numbered from 0, recur in a fixed order, as a logger's channels do."""
+    count = labels.max() + 1
+    return bool((labels[count:] == labels[:-count]).all())
+
+
 def _refuse_second_id(table: Table, layout: Layout, record: np.ndarray, order: np.ndarray) -> None:
     """A record's time may start again in each block of another column, or recur for each value."""
     import pandas
@@ -145,11 +150,10 @@ def _refuse_second_id(table: Table, layout: Layout, record: np.ndarray, order: n
     as_filed = np.argsort(record, kind="stable")
     rows = pandas.DataFrame(table.codes[as_filed]).assign(record=record[as_filed])
     falls, starts = np.diff(np.argsort(order)[as_filed]) < 0, np.diff(record[as_filed]) > 0
-    time = ["record", *layout.time]
-    tied = not layout.events and rows.duplicated(time).any()
+    tied = not layout.events and table.repeats(layout.time, record)
     for j in layout.unknown if tied or falls.any() else ():
         changes = starts | (np.diff(rows[j]) != 0)
         recurs = rows.duplicated(["record", j]).to_numpy()[1:]
         restarts = falls.any() and changes[falls].all() and not recurs[changes].any()
-        if recurs.any() and (restarts or (tied and not rows.duplicated([*time, j]).any())):
+        if recurs.any() and (restarts or (tied and not table.repeats((*layout.time, j), record))):
             raise unclear_id(table, [*layout.id, j])

@@ -20,12 +20,9 @@ def sure_times(
     table: Table, times: tuple[int, ...], record: np.ndarray
 ) -> tuple[tuple[int, ...], bool]:
     """Without what could be a measurement, if the rest order every row. Whether any is left."""
-    import pandas
-
     if (sure := tuple(j for j in times if not _could_be_measured(table, j))) == times:
         return times, False
-    tied = pandas.DataFrame(table.codes[:, sure]).assign(record=record).duplicated().any()
-    return (times, True) if tied else (sure or times, False)
+    return (times, True) if table.repeats(sure, record) else (sure or times, False)
 
 
 def _could_be_measured(table: Table, column: int) -> bool:

@@ -59,6 +59,13 @@ class Table:
         index, codes = pandas.factorize(self.codes[:, column])
         return self.values[codes].tolist(), index
 
+    def repeats(self, columns: tuple[int, ...], record: np.ndarray) -> bool:
+        """Whether two rows of one record agree in all these columns."""
+        import pandas
+
+        rows = pandas.DataFrame(self.codes[:, columns]).assign(record=record)
+        return bool(rows.duplicated().any())
+
     def coded(self, codes: np.ndarray) -> Coded:
         """Some of the cells, given as a flat array of codes."""
         return Coded.of(codes).map(self.values.__getitem__)

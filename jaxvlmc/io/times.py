@@ -61,14 +61,17 @@ def order_rows(
 
 
 def is_log(
-    table: Table, layout: Layout, parsed: Readings, order: np.ndarray, options: Options
+    table: Table,
+    layout: Layout,
+    parsed: Readings,
+    order: np.ndarray,
+    shared: bool,
+    options: Options,
 ) -> bool:
     """Whether the rows, as one record in this order, come at odd seconds or uneven minutes.
 
-    Even steps make a series, unless the rows are events or the labels of a column take turns.
+    Even steps make a series, unless the rows could be `shared` among several sources.
     """
-    labels = (table.distinct(j)[1][order] for j in layout.unknown)
-    shared = layout.events or any(map(_take_turns, labels))
     record = np.zeros(len(order), int)
     times, _ = sure_times(table, layout.time, record)
     parts = joined(_likeliest([parsed(j) for j in times], record, np.arange(len(order))))
@@ -85,12 +88,6 @@ def is_log(
         if timed and not options.gaps and are_rounded(steps):
             return True
     return False
-
-
-def _take_turns(labels: np.ndarray) -> bool:
-    """Whether labels, numbered from 0, recur in a fixed order, as a logger's channels do."""
-    count = labels.max() + 1
-    return bool(1 < count < len(labels) and (labels[count:] == labels[:-count]).all())
 
 
 def _column(table: Table, column: int, options: Options) -> list[Parts]:
