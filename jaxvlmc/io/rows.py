@@ -11,9 +11,10 @@ from jaxvlmc.io.options import BLANKS, CHARS, Options, check_limit
 from jaxvlmc.io.roles import normalize
 from jaxvlmc.io.tables import Table
 from jaxvlmc.io.text import split_records
-from jaxvlmc.io.times import Readings, is_log, order_rows, readings_of
+from jaxvlmc.io.times import Ordering, is_log, order_rows
 
 _TAKE_TURNS = ("speaker", "pid", "night")  # as they may within one dialogue, log or series
+_Groups = dict[int, np.ndarray]  # by column, the number of each row's value
 
 
 def table_records(table: Table, options: Options) -> Records:
@@ -52,15 +53,8 @@ def _record_per_row(table: Table, layout: Layout, options: Options) -> Records:
 def _long(table: Table, layout: Layout, options: Options) -> Records:
     """A record for each id, in the order in which the ids first appear."""
     record, names = _group(table, layout.id, options)
-    parsed = readings_of(table, options)
-    if options.id is None and not (layout.id or options.record_end):
-        _refuse_hidden_id(table, layout, parsed, options)
-    doubtful = [j for j in layout.id if normalize(table.names[j]) in _TAKE_TURNS]
-    if options.id is None and doubtful and (np.diff(record) < 0).any():
-        raise unclear_id(table, doubtful)
-    order, skipped, timing = order_rows(table, layout, parsed, record, options)
-    if options.id is None and layout.id and layout.time and layout.unknown:
-        _refuse_second_id(table, layout, record, order)
+    arrange = order_rows if options.id is not None else _order_if_ids_are_clear
+    order, skipped, _, timing = arrange(table, layout, record, options)
     check_limit(skipped.sum(dtype=float), "skipped steps", "Correct the times, or give --no-gaps.")
     rows = np.full(len(order) + skipped.sum(), -1, np.int32)
     rows[np.arange(len(order)) + np.cumsum(skipped)] = order
@@ -112,29 +106,46 @@ def _group(table: Table, ids: tuple[int, ...], options: Options) -> tuple[np.nda
     return record, names if ids else None
 
 
-def _refuse_hidden_id(table: Table, layout: Layout, parsed: Readings, options: Options) -> None:
-    """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
-    groups = {j: table.distinct(j)[1] for j in layout.unknown}
-    suspects = [j for j in groups if 0 < groups[j].max() < len(table.codes) - 1]
-    found = [j for j in suspects if (np.diff(groups[j]) >= 0).all()]
-    labels = (j for j in suspects if not has_fractions(table, j))  # scanned only where needed
-    if options.bin_width:  # the spikes of several cells may be in one order of time
-        found = list(labels)
-    elif suspects and layout.time:
-        one_record = np.zeros(len(table.codes), np.int64)
-        if table.repeats(layout.time, one_record):
-            raise unclear_id(table, list(labels) or suspects)  # a latitude may name a station
-        order, _, _ = order_rows(table, layout, parsed, one_record, options)
-        shared = layout.events or any(_cycles(groups[j][order]) for j in suspects)
-        if is_log(table, layout, parsed, order, shared, options):
-            found = list(labels)
-        elif layout.events or len(set(np.diff(order))) > 1:
-            first = table.values[table.codes[0]].tolist()
-            found = [j for j in suspects if j in found or not NUMBER.fullmatch(first[j])]
-        else:
-            found = []
-    if found:
+def _order_if_ids_are_clear(
+    table: Table, layout: Layout, record: np.ndarray, options: Options
+) -> Ordering:
+    """Order the rows, unless other columns than the guessed ones could name their records."""
+    doubtful = [j for j in layout.id if normalize(table.names[j]) in _TAKE_TURNS]
+    if doubtful and (np.diff(record) < 0).any():
+        raise unclear_id(table, doubtful)
+    unknown = () if layout.id or options.record_end else layout.unknown
+    groups = {j: table.distinct(j)[1] for j in unknown}
+    suspects = {j: labels for j, labels in groups.items() if 0 < labels.max() < len(labels) - 1}
+    if suspects and layout.time and not options.bin_width and table.repeats(layout.time, record):
+        raise unclear_id(table, _labels(table, suspects) or list(suspects))  # as by a latitude
+    ordering = order_rows(table, layout, record, options)
+    if suspects and (found := _hidden_ids(table, layout, suspects, ordering, options)):
         raise unclear_id(table, found)
+    if layout.id and layout.time and layout.unknown:
+        _refuse_second_id(table, layout, record, ordering.order)
+    return ordering
+
+
+def _hidden_ids(
+    table: Table, layout: Layout, suspects: _Groups, ordering: Ordering, options: Options
+) -> list[int]:
+    """A column with an unknown name may be an id: in blocks, in a log, or if time falls."""
+    if options.bin_width:  # the spikes of several cells may be in one order of time
+        return _labels(table, suspects)
+    blocks = [j for j, labels in suspects.items() if (np.diff(labels) >= 0).all()]
+    if not layout.time:
+        return blocks
+    shared = layout.events or any(_cycles(labels[ordering.order]) for labels in suspects.values())
+    if is_log(ordering, shared, options):
+        return _labels(table, suspects)
+    if layout.events or len(set(np.diff(ordering.order))) > 1:
+        first = table.values[table.codes[0]].tolist()
+        return [j for j in suspects if j in blocks or not NUMBER.fullmatch(first[j])]
+    return []
+
+
+def _labels(table: Table, columns: _Groups) -> list[int]:
+    return [j for j in columns if not has_fractions(table, j)]
 
 
 def _cycles(labels: np.ndarray) -> bool:

@@ -1,8 +1,7 @@
 """Order rows by all the columns of their time together."""
 
-import functools
 import re
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,18 +15,18 @@ from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, exten
 from jaxvlmc.io.tables import Table
 
 _UNEVEN = ("day", "week", "year")  # they may be plain counters, or have cycles of varying length
-Readings = Callable[[int], list[Parts]]
 
 
-def readings_of(table: Table, options: Options) -> Readings:
-    """The readings of a column by its index, parsed when first asked for."""
-    return functools.cache(lambda column: _column(table, column, options))
+class Ordering(NamedTuple):
+    """The order of the rows, the steps missing before each in turn, and their time as filed."""
+
+    order: np.ndarray
+    skipped: np.ndarray
+    time: Parts
+    notes: list[str]
 
 
-def order_rows(
-    table: Table, layout: Layout, parsed: Readings, record: np.ndarray, options: Options
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The order of the rows, the number of steps missing before each in turn, and notes."""
+def order_rows(table: Table, layout: Layout, record: np.ndarray, options: Options) -> Ordering:
     times, doubtful = (
         (layout.time, False) if options.time else sure_times(table, layout.time, record)
     )
@@ -35,9 +34,9 @@ def order_rows(
     if not times and options.gaps:
         raise ValueError(f"--gaps needs a time. Give --time one of the columns {table.listed()}.")
     if not times:
-        return as_filed, np.zeros(len(record), np.int64), []
+        return Ordering(as_filed, np.zeros(len(record), np.int64), {}, [])
     try:
-        written = _likeliest([parsed(j) for j in times], record, as_filed)
+        written = _likeliest([_column(table, j, options) for j in times], record, as_filed)
         roles = list(map(role_of, table.full_names))
         left = {role for j, role in enumerate(roles) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
@@ -57,24 +56,16 @@ def order_rows(
         cure = "--time none keeps the order of the file."
         choice = " --time A,B chooses among the columns." * (len(times) > 1)
         raise ValueError(f"In {names}: {error} {cure}{choice}") from None
-    return order, skipped, [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
+    notes = [f"ordered by {names}"] + ["skipped steps missing"] * int(skipped.any())
+    return Ordering(order, skipped, whole, notes)
 
 
-def is_log(
-    table: Table,
-    layout: Layout,
-    parsed: Readings,
-    order: np.ndarray,
-    shared: bool,
-    options: Options,
-) -> bool:
-    """Whether the rows, as one record in this order, come at odd seconds or uneven minutes.
+def is_log(ordering: Ordering, shared: bool, options: Options) -> bool:
+    """Whether the rows, as one record, come at odd seconds or uneven minutes.
 
     Even steps make a series, unless the rows could be `shared` among several sources.
     """
-    record = np.zeros(len(order), int)
-    times, _ = sure_times(table, layout.time, record)
-    parts = joined(_likeliest([parsed(j) for j in times], record, np.arange(len(order))))
+    parts, order = ordering.time, ordering.order
     if {"hour", "minute"} <= parts.keys() and (clock := one_clock(parts)) is not None:
         parts = {"clock": clock}
     for unit, key in (as_moments(unit.strip(), key[order]) for unit, key in parts.items()):
