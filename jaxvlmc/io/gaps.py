@@ -31,14 +31,11 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
         return bool(regular) and not (timed and (size < 4 * SECOND or size in _ROUNDINGS))
 
     steps = np.diff(key)[within]
-    inexact = fractions or unit in ("moment", "clock")
-    if asked and inexact and (lengths := _nearly_even(steps)) is not None:
+    lengths = _nearly_even(steps) if fractions or unit in ("moment", "clock") else None
+    if asked and lengths is not None:
         return lengths - 1
     step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
     series = counts(step) and steps.min() == step
-    unsure = timed and step > SECOND and not (series or asked) and steps.max() > step
-    if unsure and runs(within & (np.diff(key) == step), _STEADY).any():
-        raise ValueError(f"The rows keep a step of {step / SECOND:g} s, but skip some. {_CURE}")
     if beat and series and not asked:
         raise ValueError(
             "The rows come at even steps, but for some in between. Remove those, or give "
@@ -46,14 +43,27 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
         )
     if beat and not series and counts(beat):
         return np.maximum(np.rint(steps / beat).astype(np.int64) - 1, 0)
-    return steps // step - 1 if asked or series else 0
+    if asked or series:
+        return steps // step - 1
+    events = unit == "onset" or (timed and steps.min() == SECOND)  # a busy log fills every second
+    if lengths is not None and lengths.max() > 1 and (regular or fractions) and not events:
+        single = within.copy()
+        single[within] = lengths == 1
+        if runs(single, _STEADY).any():
+            raise ValueError(f"The rows keep an even step, but skip some. {_CURE}")
+    return 0
 
 
 def _nearly_even(steps: np.ndarray) -> np.ndarray | None:
-    """Each step in units of the shortest, if they differ only by rounding or a logger's delay."""
-    lengths = steps / steps[steps < 1.5 * steps.min()].mean()
-    whole = np.rint(lengths)
-    return whole.astype(np.int64) if (np.abs(lengths - whole) < 0.2).all() else None
+    """Each step in units of the shortest, if they differ only by rounding or a logger's delay.
+
+    After a long pause, a steady series may start again at any moment.
+    """
+    if not (single := steps < 1.5 * steps.min()).any():  # times less than a microsecond apart
+        return None
+    whole = np.rint(lengths := steps / steps[single].mean())
+    pauses = (whole >= _STEADY) & runs(single, _STEADY).any()
+    return whole.astype(np.int64) if (pauses | (np.abs(lengths - whole) < 0.2)).all() else None
 
 
 def _on_calendar(days: np.ndarray, within: np.ndarray, asked: bool) -> tuple[np.ndarray, bool]:

@@ -193,13 +193,40 @@ def test_rows_in_the_order_of_one_time_are_not_sorted_by_another(read, header, w
         ("time", lambda i: f"{1949 + i / 12:.5f}"),
         ("timestamp", lambda i: EVE + i * 10 * MINUTE + i * i % 3 * MINUTE / 60),
         ("date", lambda i: f"{1990 + i // 24}-{i // 2 % 12 + 1:02}-{1 + i % 2 * 14:02}"),
+        ("time", lambda i: i / 2),
+        ("time", lambda i: f"{i / 29.97:.3f}"),
+        ("time", lambda i: f"00:00:{i / 10:04.1f}"),
+        ("time", lambda i: 1_700_000_000_000 + 40 * i),
+        ("time", lambda i: 1_700_000_000 + 3600 * i + i * i % 11),
+        ("timestamp", lambda i: EVE - 12 * HOUR + i * DAY + i * i % 41 * MINUTE),
     ],
 )
-def test_steps_that_are_nearly_even_keep_every_row_and_are_counted_when_asked(read, header, write):
+def test_a_nearly_even_series_that_skips_steps_is_asked_about(read, header, write):
     text, expected = table(header, write, STEPS), ["abcde"[i % 5] for i in STEPS]
-    assert read(text, "a.csv") == ["".join(expected)]
+    with pytest.raises(ValueError, match=r"even step.*--gaps or --no-gaps"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", gaps=False) == ["".join(expected)]
     whole = "".join("abcde"[i % 5] if i in STEPS else "." for i in range(90))
     assert read(text, "a.csv", gaps=True) == [whole]
+    assert read(table(header, write, range(90)), "a.csv") == ["abcde" * 18]
+
+
+def test_a_series_may_start_again_off_its_beat(read):
+    text = table("time", lambda i: i / 2 + 30.137 * (i >= 30), range(40))
+    with pytest.raises(ValueError, match="even step"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", gaps=True) == ["abcde" * 6 + "." * 60 + "abcde" * 2]
+
+
+def test_a_row_just_after_another_sets_no_step(read):
+    text = table("time", clocked("%Y-%m-%d %H:%M:%S", MINUTE / 60), [*range(0, 6000, 600), 5407])
+    assert read(text, "a.csv", gaps=True) == ["a" * 10 + "c"]
+
+
+@pytest.mark.parametrize("shape", [0.5, 3, 100])  # from bursts to heartbeats
+def test_events_at_random_times_are_not_asked_about(read, shape):
+    times = np.random.default_rng(0).gamma(shape, 1 / shape, 2000).cumsum()
+    assert read(table("time", lambda i: f"{times[i]:.9f}", range(2000))) == ["abcde" * 400]
 
 
 @pytest.mark.parametrize("name", ["time_ms", "position"])
