@@ -1,19 +1,41 @@
-"""Whether columns that were only guessed to be the time may move rows."""
+"""Whether columns that could be the time may move rows."""
 
 import re
 
 import numpy as np
 
 from jaxvlmc.io.gaps import runs
-from jaxvlmc.io.layout import has_fractions
+from jaxvlmc.io.layout import Layout, has_fractions
 from jaxvlmc.io.moments import CYCLES
 from jaxvlmc.io.options import BLANKS
-from jaxvlmc.io.roles import role_of
+from jaxvlmc.io.roles import normalize, role_of
 from jaxvlmc.io.stamps import DAY, EPOCH, Parts
 from jaxvlmc.io.tables import Table
 
 _AS_TIME = {"T": r".*\d[-:/]\d.*", "dy": r"\d+(\.0*)?"}  # how these are written when they are times
 _AS_TIME["hr"] = r"([01]?\d|2[0-4])(\.\d*|:?[0-5]\d.*)?"
+_COUNTER = re.compile(  # with the spaces taken out; unlike a step, these may also name things
+    r"(frame|trial|visit|round|turn|cycle|tick|iteration|time(step|point))(number|num|no|index)?"
+    r"|(step|seq|sequence|event|hit|day|week)(number|num|no|index|order)"
+)
+_WHOLE = re.compile(r"[0-9]+(\.0*)?")
+
+
+def check_counters(table: Table, layout: Layout, record: np.ndarray, as_filed: np.ndarray) -> None:
+    """Without a time, rows keep the file's order, unless a column numbers them in another."""
+    within = np.diff(record[as_filed]) == 0
+    for j, name in enumerate(table.names):
+        if j in layout.symbols or not _COUNTER.fullmatch(normalize(name).replace(" ", "")):
+            continue
+        values, index = table.distinct(j)
+        if not all(map(_WHOLE.fullmatch, values)):
+            continue
+        steps = np.diff(np.array(values, float)[index[as_filed]])
+        if (steps[within] < 0).any() and not table.repeats((j,), record):
+            raise ValueError(
+                f"{table.listed([j])} numbers the rows in another order than the file's. Give "
+                "--time NAME to sort by it, or --time none."
+            )
 
 
 def sure_times(

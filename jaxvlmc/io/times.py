@@ -10,7 +10,7 @@ from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import UNITS, role_of
-from jaxvlmc.io.sorting import check_sort, sure_times
+from jaxvlmc.io.sorting import check_counters, check_sort, sure_times
 from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, extent, parse
 from jaxvlmc.io.tables import Table
 
@@ -34,6 +34,8 @@ def order_rows(table: Table, layout: Layout, record: np.ndarray, options: Option
     if not times and options.gaps:
         raise ValueError(f"--gaps needs a time. Give --time one of the columns {table.listed()}.")
     if not times:
+        if options.time is None:
+            check_counters(table, layout, record, as_filed)
         return Ordering(as_filed, np.zeros(len(record), np.int64), {}, [])
     try:
         written = _likeliest([_column(table, j, options) for j in times], record, as_filed)

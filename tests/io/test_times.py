@@ -486,3 +486,29 @@ def test_dates_newest_first_show_whether_the_day_comes_first(read):
 def test_quarters_are_not_taken_for_days_of_january(read):
     text = "date,state\n01/07/2020,a\n01/10/2020,b\n01/01/2021,c\n01/07/2021,d\n"
     assert read(text, "a.csv") == ["abc.d"]
+
+
+@pytest.mark.parametrize("name", ["frame", "Trial No.", "time_step", "visitNumber", "event_order"])
+@pytest.mark.parametrize("size", [12, 600])
+def test_rows_that_a_counter_numbers_in_another_order_are_asked_about(read, name, size):
+    ordered = ["".join("abcde"[i % 5] for i in range(size))]
+    assert read(table(name, str, range(size))) == ordered
+    for steps in sorted(range(size), key=str), range(size)[::-1]:
+        with pytest.raises(ValueError, match=r"another order.*--time NAME.*--time none"):
+            read(text := table(name, str, steps))
+        assert read(text, time=name) == ordered
+        assert read(text, time="none") == ["".join("abcde"[i % 5] for i in steps)]
+
+
+def test_a_counter_is_compared_within_each_record(read):
+    text = "subject,trial,state\np,1,a\np,2,b\nq,1,b\nq,2,c\n"
+    assert read(text, id="subject") == ["ab", "bc"]
+    with pytest.raises(ValueError, match="'trial' numbers the rows"):
+        read(text + "p,0,c\n", id="subject")
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers"), [("frame", [0, 1, 2, 0, 1]), ("item", [3, 1, 4, 2, 5])]
+)
+def test_numbers_that_name_things_leave_the_rows_alone(read, name, numbers):
+    assert read(table(name, numbers.__getitem__, range(5))) == ["abcde"]
