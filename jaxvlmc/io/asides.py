@@ -41,7 +41,9 @@ def _is_note(table: Table, row: int, beside: int) -> bool:
         return True
     words = [j for j in stamps if cells[j] not in BLANKS and re.search(r"[^\W\d]", cells[j])]
     timed = any(role_of(table.names[j]) in UNITS for j in stamps)
-    if any(map(_STAMP.match, cells)) or len(words) < min(2, sum(map(bool, cells))):
+    dashes = stamps and row == 0 and len(cells) > 1 and set("".join(cells)) == {"-"}  # no units
+    worded = len(words) >= min(2, sum(map(bool, cells)))
+    if any(map(_STAMP.match, cells)) or not (worded or dashes):
         return False
     if not timed and (row or not _are_units(table, [j for j, cell in enumerate(cells) if cell])):
         return False

@@ -18,24 +18,28 @@ _COUNTER = re.compile(  # with the spaces taken out; unlike a step, these may al
     r"(frame|trial|visit|round|turn|cycle|tick|iteration|time(step|point))(number|num|no|index)?"
     r"|(step|seq|sequence|event|hit|day|week)(number|num|no|index|order)"
 )
-_WHOLE = re.compile(r"[0-9]+(\.0*)?")
 
 
-def check_counters(table: Table, layout: Layout, record: np.ndarray, as_filed: np.ndarray) -> None:
+def check_counters(table: Table, layout: Layout, record: np.ndarray) -> None:
     """Without a time, rows keep the file's order, unless a column numbers them in another."""
-    within = np.diff(record[as_filed]) == 0
     for j, name in enumerate(table.names):
-        if j in layout.symbols or not _COUNTER.fullmatch(normalize(name).replace(" ", "")):
-            continue
-        values, index = table.distinct(j)
-        if not all(map(_WHOLE.fullmatch, values)):
-            continue
-        steps = np.diff(np.array(values, float)[index[as_filed]])
-        if (steps[within] < 0).any() and not table.repeats((j,), record):
+        named = j not in layout.symbols and _COUNTER.fullmatch(normalize(name).replace(" ", ""))
+        if named and _counts_in_another_order(table, j, record):
             raise ValueError(
                 f"{table.listed([j])} numbers the rows in another order than the file's. Give "
                 "--time NAME to sort by it, or --time none."
             )
+
+
+def _counts_in_another_order(table: Table, column: int, record: np.ndarray) -> bool:
+    """Whether whole numbers fall within a record but never repeat. Other cells do not count."""
+    import pandas
+
+    values, index = table.distinct(column)
+    numbers = np.asarray(pandas.to_numeric(values, errors="coerce"), float)[index]
+    rows = pandas.DataFrame({"record": record, "number": numbers})[np.isfinite(numbers)]
+    falls = rows.groupby("record")["number"].diff() < 0
+    return bool(falls.any() and not (rows["number"] % 1).any() and not rows.duplicated().any())
 
 
 def sure_times(

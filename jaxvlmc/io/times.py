@@ -35,7 +35,7 @@ def order_rows(table: Table, layout: Layout, record: np.ndarray, options: Option
         raise ValueError(f"--gaps needs a time. Give --time one of the columns {table.listed()}.")
     if not times:
         if options.time is None:
-            check_counters(table, layout, record, as_filed)
+            check_counters(table, layout, record)
         return Ordering(as_filed, np.zeros(len(record), np.int64), {}, [])
     try:
         written = _likeliest([_column(table, j, options) for j in times], record, as_filed)

@@ -260,7 +260,7 @@ def test_ids_left_blank_below_the_first_row(read):
         ("who,state\na,0\na,1\nb,1\nb,1\n", {}, "'who' could divide the rows.*--id none"),
         ("date,state\n01/02/2024,a\n03/01/2024,b\n02/02/2024,b\n", {}, "day or the month first"),
         ("date,state\n2024-01-01,a\nsoon,b\n", {}, "'soon' is not a time"),
-        ("time,label\n-,\n0.5,a\n0.2,b\n", {}, "'-' is not a time"),
+        ("time,label\n-,\n0.5,a\n-,b\n", {}, "'-' is not a time"),
         ("b0 0 0\nb0 1 1\nb1 0 1\n", {}, "--column NAME"),
         (LONG + "bob,12,wet,windy\n", {}, "more cells than the header"),
         (LONG + 'bob,12,"wet\n', {}, "Check its quotes"),

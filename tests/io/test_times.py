@@ -508,7 +508,24 @@ def test_a_counter_is_compared_within_each_record(read):
 
 
 @pytest.mark.parametrize(
-    ("name", "numbers"), [("frame", [0, 1, 2, 0, 1]), ("item", [3, 1, 4, 2, 5])]
+    ("name", "numbers"),
+    [("frame", [0, 1, 2, 0, 1]), ("item", [3, 1, 4, 2, 5]), ("turn", [0.3, 1.2, 0.7, 0.1, 2])],
 )
 def test_numbers_that_name_things_leave_the_rows_alone(read, name, numbers):
     assert read(table(name, numbers.__getitem__, range(5))) == ["abcde"]
+
+
+@pytest.mark.parametrize("odd", ["", "NA", "inf", "practice", "4.0E+00"])
+def test_one_odd_cell_hides_no_counter(read, odd):
+    with pytest.raises(ValueError, match="another order"):
+        read(table("trial", [1, 10, odd, 2, 3].__getitem__, range(5)), "a.csv")
+
+
+@pytest.mark.parametrize("units", ["-,", ",-", "-,-"])
+def test_a_row_of_dashes_gives_no_units(read, units):
+    assert read(f"time,state\n{units}\n1,a\n2,b\n4,a\n", "a.csv") == ["ab.a"]
+
+
+def test_a_dash_that_recurs_is_a_symbol_though_its_row_has_no_time(read):
+    with pytest.raises(ValueError, match="no time"):
+        read("time,state\n,-\n1,+\n2,-\n3,+\n", "a.csv")
