@@ -31,8 +31,8 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
         return bool(regular) and not (timed and (size < 4 * SECOND or size in _ROUNDINGS))
 
     steps = np.diff(key)[within]
-    lengths = _nearly_even(steps) if fractions or unit in ("moment", "clock") else None
-    if asked and lengths is not None:
+    inexact = fractions or unit in ("moment", "clock")
+    if asked and inexact and (lengths := _nearly_even(steps)) is not None:
         return lengths - 1
     step, beat = int(np.gcd.reduce(steps)), _beat(steps) if regular else 0
     series = counts(step) and steps.min() == step
@@ -46,12 +46,20 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
     if asked or series:
         return steps // step - 1
     events = unit == "onset" or (timed and steps.min() == SECOND)  # a busy log fills every second
-    if lengths is not None and lengths.max() > 1 and (regular or fractions) and not events:
-        single = within.copy()
-        single[within] = lengths == 1
-        if runs(single, _STEADY).any():
-            raise ValueError(f"The rows keep an even step, but skip some. {_CURE}")
+    if inexact and (regular or fractions) and not events:
+        _refuse_steady_series(steps, within, bool(timed))
     return 0
+
+
+def _refuse_steady_series(steps: np.ndarray, within: np.ndarray, timed: bool) -> None:
+    """Times that would pass for those of events may keep a step for long, and then skip some."""
+    if (lengths := _nearly_even(steps)) is None or lengths.max() == 1:
+        return
+    single = within.copy()
+    single[within] = lengths == 1
+    if runs(single, _STEADY).any():
+        size = f" of {steps[lengths == 1].mean() / SECOND:g} s" if timed else ""
+        raise ValueError(f"The rows keep an even step{size}, but skip some. {_CURE}")
 
 
 def _nearly_even(steps: np.ndarray) -> np.ndarray | None:

@@ -101,7 +101,7 @@ def test_short_epochs_keep_their_gaps(read, seconds):
 
 @pytest.mark.parametrize("seconds", [2, 5, 60])
 def test_a_steady_run_in_the_steps_of_a_log_asks_about_gaps(read, seconds):
-    with pytest.raises(ValueError, match=r"even step.*--gaps or --no-gaps"):
+    with pytest.raises(ValueError, match=f"step of {seconds} s.*--gaps or --no-gaps"):
         read(epochs(seconds))
     assert read(epochs(seconds), gaps=True) == ["a" * 30 + ".." + "a" * 8]
     assert read(epochs(seconds), gaps=False) == read(epochs(seconds, "event")) == ["a" * 38]
