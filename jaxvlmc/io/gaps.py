@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from jaxvlmc.io.stamps import DAY, EPOCH, SECOND
+from jaxvlmc.io.moments import one_clock
+from jaxvlmc.io.stamps import DAY, EPOCH, SECOND, Parts, as_moments
 
 _STEADY = 20  # events at random all but never keep to so many single steps
 _ROUNDINGS = (5 * SECOND, 60 * SECOND)  # logs of events are kept to these, or to finer steps
@@ -10,7 +11,35 @@ _CURE = "Give --gaps or --no-gaps."
 _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time": (-EPOCH, EPOCH)}
 
 
-def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -> np.ndarray | int:
+def count_gaps(parts: Parts, record: np.ndarray, gaps: bool | None, name: str) -> np.ndarray:
+    """The steps missing before each of the sorted rows. `name` is that of the time's column."""
+    skipped, moves = np.zeros(len(record), np.int64), [np.diff(key) != 0 for key in parts.values()]
+    twice = (np.diff(record) == 0) & ~np.any(moves, axis=0)
+    tied = within = (np.diff(record) == 0) & ~twice
+    if gaps is False or not within.any():
+        return skipped
+    unit = ""
+    for (unit, key), moved in zip(parts.items(), moves, strict=True):
+        if moved[tied].all():  # the first part that leaves no ties counts the steps
+            finer = unit != next(iter(parts))
+            clock = one_clock(parts) if finer else None
+            if clock is not None and (np.diff(clock) > 0)[within].all():
+                unit, key, tied = "clock", clock, within
+            elif finer and (np.diff(key) > 0)[within].all():  # it counts on by itself
+                tied = within
+            unit, key = as_moments(unit.strip(), key)
+            skipped[1:][tied] = _skipped_steps(key, tied, unit, bool(gaps))
+            break
+        tied = tied & ~moved
+    if gaps is None and (skips := skipped[1:] > 0).any():
+        if _are_events(twice, within & ~skips, skips) or _are_scattered(skipped[1:], within):
+            return 0 * skipped
+        unit = "moment" if "moment" in parts else "step" if name.lower() == "t" else unit
+        _refuse_visits(skipped[1:], within, unit)
+    return skipped
+
+
+def _skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -> np.ndarray | int:
     """How many steps are missing between each pair of rows that lies `within` a record.
 
     Whole numbers count steps, unless they are onsets, named as dates, or as large as Unix times.
@@ -45,8 +74,7 @@ def skipped_steps(key: np.ndarray, within: np.ndarray, unit: str, asked: bool) -
         return np.maximum(np.rint(steps / beat).astype(np.int64) - 1, 0)
     if asked or series:
         return steps // step - 1
-    events = unit == "onset" or (timed and steps.min() == SECOND)  # a busy log fills every second
-    if inexact and (regular or fractions) and not events:
+    if inexact and (regular or fractions) and unit != "onset":
         _refuse_steady_series(steps, within, bool(timed))
     return 0
 
@@ -92,7 +120,7 @@ def _on_calendar(days: np.ndarray, within: np.ndarray, asked: bool) -> tuple[np.
     return days, True
 
 
-def are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool:
+def _are_events(twice: np.ndarray, single: np.ndarray, skips: np.ndarray) -> bool:
     """Whether repeated times mark events, given which steps are none, single, and longer.
 
     Events share times, but a series may repeat an hour too.
@@ -109,16 +137,21 @@ def are_rounded(steps: np.ndarray) -> bool:
     return step in _ROUNDINGS and bool(steps.max() > step) and _beat(steps) <= step
 
 
-def are_scattered(skipped: np.ndarray, within: np.ndarray) -> bool:
+def _are_scattered(skipped: np.ndarray, within: np.ndarray) -> bool:
     """Whether the rows are events that fall one step apart by chance, as in milliseconds."""
     return bool(runs(skipped >= _STEADY, 5).any()) and not _keeps_step(skipped, within)
 
 
-def refuse_visits(skipped: np.ndarray, within: np.ndarray) -> None:
-    """Dates of visits may be one day apart by chance. A series has no record of only far ones."""
+def _refuse_visits(skipped: np.ndarray, within: np.ndarray, unit: str) -> None:
+    """Visits may be one day or second apart by chance, but keep to no step, and often skip.
+
+    Dates alone, as of one station, are a calendar however often they skip.
+    """
     record, near = np.cumsum(~within), within & (skipped < 4)
-    if not (_keeps_step(skipped, within) or np.isin(record[within], record[near]).all()):
-        raise ValueError(f"The dates could be those of visits, or of a series. {_CURE}")
+    far = unit == "moment" and not np.isin(record[within], record[near]).all()
+    loose = unit in ("time", "minute", "second") or (unit == "moment" and not within.all())
+    if (far or (loose and runs(skipped > 0, 5).any())) and not _keeps_step(skipped, within):
+        raise ValueError(f"The times could be those of visits or events, or of a series. {_CURE}")
 
 
 def _keeps_step(skipped: np.ndarray, within: np.ndarray) -> bool:

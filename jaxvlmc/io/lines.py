@@ -10,7 +10,7 @@ from itertools import dropwhile, groupby, islice, takewhile
 
 from jaxvlmc.data.spelling import are_grouped, are_lists, are_spelt
 from jaxvlmc.io.options import CHARS, NONE, Options
-from jaxvlmc.io.roles import LABELS, SYMBOLS, normalize, role_of
+from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 
 ROWS = 200  # a header lies within these
 Names = list[str] | None
@@ -24,6 +24,7 @@ _WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
 _BASES = re.compile("[ACGTUN -]+", re.I)
 _NOTE = re.compile(r"# |(sources?|notes?|totals?) ?:(?!\w)|\(?[0-9]+ rows?\b|end of \w+$", re.I)
 _FOOTER = re.compile(rf"{_NOTE.pattern}|(grand )?(totals?|sum)( \w+(?=[,;\t]))?\b[\W\d]*$", re.I)
+_SUMMARY = re.compile(r"(average|mean|median|m(ax|in)(imum)?)[\W\d]*", re.I)
 _SETTING = re.compile(
     r"[A-Za-z]+ ?(= ?|: )[1-9][0-9]{0,8}|([A-Z][a-z]{2,}|[xX]) ?[=:]|#\d+|={4,}"
 )  # as in T= 500
@@ -131,10 +132,12 @@ def above_footer(content: str, start: int, names: Names, mark: str, options: Opt
     """The data, without notes and totals that never recur. Among labels, "total" may be one."""
     role, width, stop = role_of(names[0]) if names else None, len(names or " "), len(content)
     labels = not NUMERAL.match(content, start) and (width == 1 or role in LABELS)
+    dated = width > 1 and role in UNITS  # elsewhere, Max may be a name
     for line in _last_lines(content, start):
         if text := line[1].strip('",;|\t '):
             cells = re.split(r'[",;|\t]+| (?=\d)', text)
             footer = (_NOTE if labels and len(cells) == width else _FOOTER).match(text)
+            footer = footer or (dated and _SUMMARY.fullmatch(text))
             remark = role == "id" and " " in text and mark not in text  # an id with no data
             if not (footer or remark) or cells[0].split()[0] in options.declared:
                 break

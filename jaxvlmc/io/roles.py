@@ -22,10 +22,10 @@ _NAMES = {
     "label": "label class value values status",
     "other": "remark remarks comment comments end stop offset duration sex gender birth quality"
     " flag rownames rowname unnamed0 stimfile",
-    "year": "year yr yyyy",
+    "year": "year yr yy yyyy",
     "month": "month mo",
-    "date": "date datetime timestamp ts yyyymmdd datum fecha",
-    "day": "day dy doy dayofyear",
+    "date": "date datetime timestamp ts yyyymmdd aaaammjj datum fecha",
+    "day": "day dy doy yday jday dayofyear",
     "period": "period wave age",
     "hour": "hour hr hh",
     "time": "time t clock timeofday",
@@ -45,13 +45,16 @@ def spelt_out(names: list[str]) -> list[str]:
     """MM and DD as month and day, beside a year. Elsewhere they are rain and wind."""
     short, roles = set(map(str.lower, names)), set(map(role_of, names))
     dated = "year" in roles and "month" not in roles and "mm" in short and short & {"yyyy", "dd"}
+    clock = {j + 1 for j, name in enumerate(names) if name.lower() == "hh"}
+    both = sum(name.lower() == "mm" for name in names) > 1
+    names = ["minute" if both and j in clock and n == "mm" else n for j, n in enumerate(names)]
     return [{"mm": "month", "dd": "day"}.get(n.lower(), n) for n in names] if dated else names
 
 
 @functools.lru_cache(maxsize=1024)
 def role_of(name: str) -> str | None:
     """A key of `_NAMES` or one of `UNITS`, or None if the name does not say."""
-    bare = re.sub(r"\s*[(\[].*[)\]]$", "", name[:100].strip())  # a unit
+    bare = re.sub(r"\s*[(\[].*[)\]]$|, GMT.*", "", name[:100].strip())  # a unit
     text = normalize(re.sub(r"(?<=[a-z])(?=I[Dd]$|Time|Date)", " ", bare))
     words = re.sub(r" (s|ms|sec|seconds|samples?|utc)$", "", text).split()
     if len(words) == 1 and _ROLES.get(text.removesuffix("id")) == "id":

@@ -20,32 +20,43 @@ _COUNTER = re.compile(  # with the spaces taken out; unlike a step, these may al
 )
 
 
-def check_counters(table: Table, layout: Layout, record: np.ndarray) -> None:
-    """Without a time, rows keep the file's order, unless a column numbers them in another."""
+def check_counters(table: Table, layout: Layout, record: np.ndarray, gapless: bool) -> None:
+    """Without a time, rows stand as filed, unless a column numbers them in some other way."""
     for j, name in enumerate(table.names):
         named = j not in layout.symbols and _COUNTER.fullmatch(normalize(name).replace(" ", ""))
-        if named and _counts_in_another_order(table, j, record):
+        by_block = "trial" in name.lower()  # as in 101, 102, 201
+        if named and _counts_otherwise(table, j, record, gapless or by_block):
             raise ValueError(
-                f"{table.listed([j])} numbers the rows in another order than the file's. Give "
-                "--time NAME to sort by it, or --time none."
+                f"{table.listed([j])} numbers the rows in another order than the file's, or skips "
+                "some. Give --time NAME to follow it, or --time none."
             )
 
 
-def _counts_in_another_order(table: Table, column: int, record: np.ndarray) -> bool:
-    """Whether whole numbers fall within a record but never repeat. Other cells do not count."""
+def _counts_otherwise(table: Table, column: int, record: np.ndarray, gapless: bool) -> bool:
+    """Whether whole numbers fall or skip in a record, but never repeat. Odd cells are ignored."""
     import pandas
 
     values, index = table.distinct(column)
     numbers = np.asarray(pandas.to_numeric(values, errors="coerce"), float)[index]
     rows = pandas.DataFrame({"record": record, "number": numbers})[np.isfinite(numbers)]
-    falls = rows.groupby("record")["number"].diff() < 0
-    return bool(falls.any() and not (rows["number"] % 1).any() and not rows.duplicated().any())
+    steps = rows.groupby("record")["number"].diff()
+    shared = np.isin(np.diff(numbers), 1).all()  # one count runs through all the records
+    skips = not (gapless or shared) and len(rows) == len(record) and steps.min() == 1 < steps.max()
+    odd = skips or steps.min() < 0
+    return bool(odd and not (rows["number"] % 1).any() and not rows.duplicated().any())
 
 
 def sure_times(
     table: Table, times: tuple[int, ...], record: np.ndarray
 ) -> tuple[tuple[int, ...], bool]:
-    """Without what could be a measurement, if the rest order every row. Whether any is left."""
+    """Without what could be a measurement, if the rest order every row. Whether any is left.
+
+    A wave or a year that never repeats in a record is a panel's step, whatever the day of a visit.
+    """
+    waves = [j for j in times if normalize(table.names[j]) == "wave" and record.any()]
+    for j in waves + [j for j in times if role_of(table.names[j]) == "year" and record.any()]:
+        if len(times) > 1 and not has_fractions(table, j) and not table.repeats((j,), record):
+            return (j,), False
     if (sure := tuple(j for j in times if not _could_be_measured(table, j))) == times:
         return times, False
     return (times, True) if table.repeats(sure, record) else (sure or times, False)

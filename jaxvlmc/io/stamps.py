@@ -24,9 +24,10 @@ _FORMATS += ("%d%b%Y", "%d%b%y", "%d-%b-%Y")  # Stata, SAS and Oracle
 _FORMATS += ("%m-%d-%y", "%y/%m/%d", "%y.%m.%d", "%y-%m-%d")
 _DAYTIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", ":%H:%M:%S")
 _CLOCK = re.compile(
-    r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])\.?M\.?)?", re.I
+    r"(?:(\d+) days?,? )?(\d+):(\d+(?=:)|\d\d)(?::(\d\d))?([.,]\d+)? ?(?:([AP])\.?M\.?)?", re.I
 )
-_MINUTES = re.compile(r"[0-9]{1,2}:[0-9]{2}([.,][0-9]+)?")
+_MINUTES = re.compile(r"[0-9]+:[0-9]{2}([.,][0-9]+)?")
+_BEFORE_CLOCK = re.compile(r"(?<=\d)(,| @) (?=\d+:)|(?<=/\d{4}):")  # browsers and servers
 _LOCAL_TIME = re.compile(r"[0-9-]{10}([ T][0-9:]+)[-+][0-9:]+")
 _FIELDS = {
     "Y": "(?:1[89]|20)[0-9]{2}",
@@ -38,7 +39,7 @@ _FIELDS = {
     "M": "[0-5][0-9]",
     "S": "[0-5][0-9]",
 }
-_IN_YEAR = {"quarter": "[1-4]", "week": "[0-4][0-9]|5[0-3]"}
+_IN_YEAR = {"quarter": "0?[1-4]", "week": "[0-4][0-9]|5[0-3]"}
 
 
 def parse(values: list[str], name: str, options: Options) -> list[Parts]:
@@ -129,13 +130,15 @@ def _compact_dates(values: list[str], unit: str | None, dated: bool) -> list[Par
 
 
 def _parts_of_years(values: list[str], unit: str | None) -> list[Parts]:
-    """2024Q1 and 2024-W05. The name of the column can stand for the letter."""
+    """2024Q1 and 2024-W05. A column's name, or the dash of 2024-1, can stand for the letter."""
     for part, numbers in _IN_YEAR.items():
         letter = f"[- ]?{part[0]}" + "?" * (unit in (part, "period"))
-        pattern = re.compile(f"({_FIELDS['Y']}){letter}({numbers})", re.I)
+        letter += "|-(?=.$)" * (unit != "month")
+        pattern = re.compile(f"({_FIELDS['Y']})(?:{letter})({numbers})", re.I)
         if all(map(pattern.fullmatch, values)):
             years, within = np.array([pattern.findall(value)[0] for value in values], int).T
-            return [{"year": years, part: within}]
+            halves = part != unit and part[0] not in values[0].lower() and within.max() == 2
+            return [{"year": years, part: within * (2 if halves else 1)}]
     return []
 
 
@@ -144,9 +147,7 @@ def _clocks(values: list[str]) -> Parts:
     short = [value for value in values if _MINUTES.fullmatch(value)]
     fractions, mixed = re.search("[.,]", "".join(short)), len(short) < len(values)
     if fractions or (mixed and any(int(value[:-3]) > 24 for value in short)):
-        values = [
-            ("0:0" if v[1] == ":" else "0:") + v if _MINUTES.fullmatch(v) else v for v in values
-        ]
+        values = ["0:" + value if _MINUTES.fullmatch(value) else value for value in values]
     clock = np.array(list(map(_clock, values)))
     return {"minute": clock / (60 * SECOND)} if fractions and not mixed else {"clock": clock}
 
@@ -184,6 +185,8 @@ def _dates(values: list[str], formats: list[str] | None = None) -> list[Parts]:
     def read(values: Any, form: str) -> Any:
         return pandas.to_datetime(values, format=form, errors="coerce", utc=True)
 
+    if _BEFORE_CLOCK.search(values[0]):
+        values = [_BEFORE_CLOCK.sub(" ", value) for value in values]
     local = _LOCAL_TIME.fullmatch(values[0])
     if local and all(_LOCAL_TIME.sub(r"\1", value) == local[1] for value in values):
         values = [value[:10] for value in values]  # days, whatever the summer time

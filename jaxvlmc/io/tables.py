@@ -33,8 +33,10 @@ class Table:
         named = [(str(name), frame.iloc[:, j]) for j, name in enumerate(frame.columns)]
         for level, name in enumerate(frame.index.names):
             wanted = role_of(str(name)) in ("id", *UNITS) or normalize(str(name)) in options.asked
+            index = frame.index.get_level_values(level)
+            wanted |= name is None and index.dtype.kind == "M"
             if wanted and name not in frame.columns and not (options.column or "").endswith(":"):
-                named.append((str(name), frame.index.get_level_values(level)))
+                named.append(("" if name is None else str(name), index))
         columns = [Coded.of(_lists_as_text(column)) for _, column in named]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
         codes, values = encode(np.column_stack(cells), typed=False)

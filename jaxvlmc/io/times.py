@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxvlmc.io.gaps import are_events, are_rounded, are_scattered, refuse_visits, skipped_steps
+from jaxvlmc.io.gaps import are_rounded, count_gaps
 from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
@@ -35,18 +35,23 @@ def order_rows(table: Table, layout: Layout, record: np.ndarray, options: Option
         raise ValueError(f"--gaps needs a time. Give --time one of the columns {table.listed()}.")
     if not times:
         if options.time is None:
-            check_counters(table, layout, record)
+            check_counters(table, layout, record, layout.events or options.gaps is False)
         return Ordering(as_filed, np.zeros(len(record), np.int64), {}, [])
     try:
-        written = _likeliest([_column(table, j, options) for j in times], record, as_filed)
+        columns = {j: _column(table, j, options) for j in times}
+        written = _likeliest(list(columns.values()), record, as_filed)
         roles = list(map(role_of, table.full_names))
+        unranked = any("time" in columns[j][0] and roles[j] not in UNITS for j in times)
         left = {role for j, role in enumerate(roles) if j not in times} & set(UNITS)
         trusted = options.time is not None and not left
         given = {roles[j] for j in times}  # a step that repeats is another record's
         told = bool(options.id and options.time) and left <= given and "step" not in given
         gaps = False if layout.events and options.gaps is None else options.gaps
-        whole = _unwrapped(written, record, as_filed, trusted)
-        order, skipped = _order(whole, record, as_filed, gaps, told)
+        parts = written if unranked else joined(written)  # as --time lists them
+        whole = _unwrapped(parts, written, record, as_filed, trusted)
+        order = _sorted(whole, record, as_filed, told)
+        in_order = {unit: key[order] for unit, key in whole.items()}
+        skipped = count_gaps(in_order, record[order], gaps, table.names[times[-1]])
         if options.time is None and (order != as_filed).any():
             if doubtful:
                 raise ValueError("This could be a measurement. --time NAME sorts by it.")
@@ -135,12 +140,14 @@ def _likeliest(columns: list[list[Parts]], record: np.ndarray, as_filed: np.ndar
     raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
 
 
-def _unwrapped(written: Parts, record: np.ndarray, as_filed: np.ndarray, trusted: bool) -> Parts:
+def _unwrapped(
+    parts: Parts, written: Parts, record: np.ndarray, as_filed: np.ndarray, trusted: bool
+) -> Parts:
     """A leading part that wraps round, such as a clock, counted on through the file's order.
 
     If it falls in some other way, it sorts the rows only when it is `trusted` to be the whole time.
     """
-    parts, within = joined(written), np.diff(record[as_filed]) == 0
+    within = np.diff(record[as_filed]) == 0
     unit, lead = next(iter(parts.items()))
     steps = np.diff(lead[as_filed]) * within
     falls = -steps[steps < 0]
@@ -181,47 +188,18 @@ def _refuse_hidden_wrap(unit: str, falls: np.ndarray, written: Parts) -> None:
             raise ValueError(f"The time {cause}. To sort it as written, name it all with --time.")
 
 
-def _order(
-    parts: Parts, record: np.ndarray, as_filed: np.ndarray, gaps: bool | None, told: bool
-) -> tuple[np.ndarray, np.ndarray]:
+def _sorted(parts: Parts, record: np.ndarray, as_filed: np.ndarray, told: bool) -> np.ndarray:
     """If the id and the time were `told`, ties keep their order, or reverse it if all else does."""
     keys = [*reversed(parts.values()), record]
-    order = np.lexsort(keys)
-    if told and (order != as_filed).any():
+    if ((order := np.lexsort(keys)) == as_filed).all():
+        return order
+    if told:
         backward = np.lexsort([-np.arange(len(record)), *keys])
-        order = backward if (np.diff(backward) < 0)[np.diff(record[order]) == 0].all() else order
-    within, skipped = np.diff(record[order]) == 0, np.zeros(len(order), np.int64)
-    moves = [np.diff(key[order]) != 0 for key in parts.values()]
-    twice = within & ~np.any(moves, axis=0)
-    if (
-        twice.any()
-        and not told
-        and np.isin(record[order[1:][twice]], record[order[order != as_filed]]).any()
-    ):
+        return backward if (np.diff(backward) < 0)[np.diff(record[order]) == 0].all() else order
+    twice = np.all([np.diff(key[order]) == 0 for key in keys], axis=0)
+    if np.isin(record[order[1:][twice]], record[order[order != as_filed]]).any():
         raise ValueError(
             "A time occurs twice in one record, and the rows are not in order. Give both --id "
             "(every column that names a record, or none) and --time (every column of the time)."
         )
-    tied = within = within & ~twice
-    if gaps is False or not within.any():
-        return order, skipped
-    dated = "moment" in parts
-    for (unit, key), moved in zip(parts.items(), moves, strict=True):
-        if moved[tied].all():  # the first part that leaves no ties counts the steps
-            finer = unit != next(iter(parts))
-            clock = one_clock(parts) if finer else None
-            if clock is not None and (np.diff(clock[order]) > 0)[within].all():
-                unit, key, tied = "clock", clock, within
-            elif finer and (np.diff(key[order]) > 0)[within].all():  # it counts on by itself
-                tied = within
-            unit, key = as_moments(unit.strip(), key[order])
-            skipped[1:][tied] = skipped_steps(key, tied, unit, bool(gaps))
-            dated |= unit == "moment"
-            break
-        tied = tied & ~moved
-    if gaps is None and (skips := skipped[1:] > 0).any():
-        if are_events(twice, within & ~skips, skips) or are_scattered(skipped[1:], within):
-            return order, 0 * skipped
-        if dated:
-            refuse_visits(skipped[1:], within)
-    return order, skipped
+    return order

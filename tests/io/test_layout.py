@@ -32,6 +32,8 @@ def moment(form, **unit):
     return lambda step: (START + step * datetime.timedelta(**unit)).strftime(form)
 
 
+EACH_SECOND = moment("%Y-%m-%dT%H:%M:%S", seconds=1)
+
 # The header, how step i is written, and whether a step that is skipped is missing.
 TIMES = [
     ("step", str, True),
@@ -41,7 +43,7 @@ TIMES = [
     ("day,month,year", moment("%d,%m,%Y", days=1), True),
     ("year,month", lambda step: f"{1700 + (step + 10) // 12},{(step + 10) % 12 + 1}", True),
     ("clock,date", moment("%H:%M,%Y-%m-%d", hours=8), True),
-    ("timestamp", moment("%Y-%m-%dT%H:%M:%S", seconds=1), False),
+    ("timestamp", lambda step: EACH_SECOND(step + 6 * (step // 4)), False),  # events in bursts
     ("onset_s", lambda step: f"{0.113 * step:.3f}", False),
     ("time", lambda step: str(1_700_000_000_000_000_000 + step), False),
 ]

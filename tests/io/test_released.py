@@ -99,7 +99,7 @@ def test_short_epochs_keep_their_gaps(read, seconds):
     assert read(epochs(seconds)) == ["a" * 30 + ".." + "a" * 8]
 
 
-@pytest.mark.parametrize("seconds", [2, 5, 60])
+@pytest.mark.parametrize("seconds", [1, 2, 5, 60])
 def test_a_steady_run_in_the_steps_of_a_log_asks_about_gaps(read, seconds):
     with pytest.raises(ValueError, match=f"step of {seconds} s.*--gaps or --no-gaps"):
         read(epochs(seconds))
