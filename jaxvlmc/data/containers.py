@@ -14,6 +14,7 @@ import numpy as np
 from jaxvlmc.data.alphabet import Alphabet, Coded, label_of
 from jaxvlmc.data.records import Records
 from jaxvlmc.data.spelling import (
+    ARROWS,
     COMPARISON,
     FEW_WORDS,
     LIST_START,
@@ -26,6 +27,7 @@ from jaxvlmc.data.spelling import (
 _FILE_NAME = re.compile(
     r".{1,250}\.(txt|csv|tsv|tab|jsonl?|fast[aq]|f[aq]|f[an]a|gz|xz|bz2|xlsx?)", re.I
 )
+_STEP = re.compile(r"\w[\w#]*( \w+){0,2}\n?")
 
 
 class Frame(abc.ABC):  # noqa: B024
@@ -63,6 +65,8 @@ def _from_text(text: str, alphabet: Alphabet | None) -> Records:
     text = text.removeprefix("\ufeff")
     if not ("\n" in text or "\r" in text) or {"\n", "\r"} & set(alphabet or ()):
         return _from_strings([text], alphabet)
+    if alphabet is None and re.match(r"\s*>.*\n[A-Za-z]{20}", text):
+        raise ValueError("This is FASTA. Read it from a file, with jaxvlmc.io.read_sequences.")
     lines = [line for line in text.splitlines() if line]
     if len(lines) < 2 or (alphabet is None and SENTENCE.search(text, 0, 10**5)):
         return _from_strings(lines, alphabet)
@@ -93,7 +97,7 @@ def _from_items(items: list[Any], alphabet: Alphabet | None) -> Records:
         if all(getattr(item, "ndim", 1) == 0 for item in items):
             return Records.single(np.asarray(items))
         records = _from_records(items, alphabet)
-        return records.as_column_vector() if kinds == {list} else records
+        return records.as_column_vector() if kinds <= {list, tuple} else records
     labels = Coded.of(items)
     values = [value for value in labels.values.values() if label_of(value) is not None]
     whole = Records(labels, np.array([len(items)]))
@@ -102,6 +106,9 @@ def _from_items(items: list[Any], alphabet: Alphabet | None) -> Records:
     strings = [label_of(value) or "" for value in values]
     prose = alphabet is None and _is_prose(strings, items)
     if not (prose or _are_records(strings, len(labels.values) < len(items), alphabet)):
+        lines = len(strings) > 1 and all(s[1:].endswith("\n") for s in strings[:-1])
+        if lines and kinds == {str} and "\n" not in "".join(alphabet or ()):  # from `readlines()`
+            return whole.replace(labels=labels.map(lambda line: line.rstrip("\r\n")))
         return whole
     strings = items if kinds == {str} else [label_of(item) or "" for item in items]
     return _from_strings(strings, alphabet).noting("a record per string")
@@ -123,7 +130,7 @@ def _are_records(distinct: list[str], recur: bool, alphabet: Alphabet | None) ->
             f"{listed[:40]!r} is a list written as text. Parse each with ast.literal_eval, or give "
             "the table to jaxvlmc.io.read_sequences. Pass [data] if each string is one symbol."
         )
-    if _are_paths(lines, alphabet):
+    if _joint(lines, alphabet):
         return True
     if alphabet is None and any(are_lists(lines, separator) for separator in ", "):
         spelt = _separator(lines, None) is not None or None
@@ -148,6 +155,8 @@ def _from_records(parts: list[Any], alphabet: Alphabet | None) -> Records:
 def _as_record(part: Any) -> Any:
     if isinstance(part, str | list | tuple):
         return part
+    if isinstance(part, Mapping):
+        raise ValueError(f"{part!r:.60} is no record. For rows of a table, pass a DataFrame.")
     if np.ma.is_masked(part):
         return part.tolist()
     if hasattr(part, "__array__") and np.ndim(part) and np.shape(part)[1:] in ((), (1,)):
@@ -161,8 +170,8 @@ def _as_record(part: Any) -> Any:
 
 def _from_strings(strings: list[str], alphabet: Alphabet | None) -> Records:
     """Each string is a record of characters, unless it is plainly a list such as "0 1 1"."""
-    if _are_paths(strings, alphabet):
-        return Records.split(strings, ">")
+    if joint := _joint(strings, alphabet):
+        return Records.split(strings, joint)
     if alphabet is not None and alphabet.separator:
         return Records.many([alphabet.split(string) for string in strings])
     if separator := _separator(strings, alphabet):
@@ -172,10 +181,24 @@ def _from_strings(strings: list[str], alphabet: Alphabet | None) -> Records:
     return Records.many(strings)
 
 
-def _are_paths(strings: list[str], alphabet: Alphabet | None) -> bool:
-    if any(">" in label for label in alphabet or ()) or not any(" > " in s for s in strings):
-        return False
-    return any(s.count(" > ") > 1 for s in strings) or not any(map(COMPARISON.search, strings))
+def _joint(strings: list[str], alphabet: Alphabet | None) -> str | None:
+    """The mark between the steps of paths, such as "home > cart" or "EM-EM-SC-SC"."""
+    text, declared = "\n".join(strings), "".join(alphabet or ())
+    spaced = " > " in text and ">" not in declared
+    if spaced and (any(s.count(" > ") > 1 for s in strings) or not COMPARISON.search(text)):
+        return ">"
+    for mark in (mark for mark in (*ARROWS, "|", ";", "-") if mark in text):
+        paths = [string for string in strings if string.count(mark) > 2]
+        if mark in declared or not are_lists(paths, mark):
+            continue
+        steps = set(mark.join(filter(None, strings)).split(mark))
+        letters = {step for step in steps if len(step) == 1}
+        rhythm = any(set(step) <= letters for step in steps - letters if not step.isdigit())  # x-xx
+        codes = mark == "-" and len({step.strip().isdigit() for step in steps}) > 1  # IR7-1-1-2
+        plain = len(steps) > 1 and all(map(_STEP.fullmatch, steps)) and not (rhythm or codes)
+        if plain and not are_spelt(list(steps)):
+            return mark
+    return None
 
 
 def _separator(strings: list[str], alphabet: Alphabet | None) -> str | None:

@@ -43,8 +43,8 @@ class Dataset:
     def of(cls, data: Any, alphabet: Any = None, weights: Any = None) -> "Dataset":
         """A string, list, array or Series as one record, or a collection of them as many.
 
-        - A string is one record of characters, spaces included. `"0 1 1"` and `"home > cart"` are
-          split. Lines count as a list.
+        - A string is one record of characters, spaces included. `"0 1 1"`, `"home > cart"` and
+          `"EM-EM-SC-SC"` are split. Lines count as a list.
         - Labels in a list, array, Series or column vector are one record. None, NaN, `""` and
           masked entries are missing. Ordered categories keep their order. An id that repeats in a
           Series' index divides it into records.

@@ -23,12 +23,16 @@ COMPARISON = re.compile(r"(?<![\w<=])(<=?|==?|≤) ")
 SENTENCE = re.compile(r"( [^\W\d]{1,30}){4}[.!?]|\w{4}。")
 """How a sentence of prose ends."""
 
+ARROWS = ("-->", "->", "=>", "→", "»", "\u203a", ">>", ">")
+DASHES = ("-", "\u2013", ":")
+"""Marks between the steps of a path. Dashes may also stand within a label."""
+
 FEW_WORDS = 12
 """So many different words may well be the labels of a chain."""
 
 _GROUPS = re.compile(r"(\S{4,9} ){2}\S{4}|\S{10} \S{10}")  # fewer could be columns
 _TENS = re.compile("[A-Z]{10}( [A-Z]{10})+|[acgtun]{10}( [acgtun]{10})+")  # bases or amino acids
-_CLASS = re.compile(r".[-:].|\S+ - \S+|(\S+ )?([<>=]=?|[≤≥]) \S+")  # 1-2, 18 - 29 or x < 5
+_CLASS = re.compile(r".[-\u2013:].|\S+ - \S+|(\S+ )?([<>=]=?|[≤≥]) \S+")  # 1-2, 18 - 29 or x < 5
 _BASES = frozenset("ACGTUNacgtun-")
 _IUPAC = frozenset("ACGTRYSWKMBDHVN-")
 _ONE_RUN = re.compile(r"(?![a-z]*([A-Z][a-z]{2,})+[0-9]*$)[-.*?]*[^\W_]{30}[^\s_/]*")
@@ -103,6 +107,9 @@ def _letters_are_spelt(distinct: list[str], characters: set[str], longest: str) 
     initials = len(letters) <= 4 and letters.isdisjoint("aeiouy0123456789")
     if characters <= _BASES or letters <= set("abcd") or len(letters) <= 2 or initials:
         return True if len(longest) > 3 else None  # three may be a codon, or a rating such as AAB
+    songs = filter(re.compile(r"([^\W\d])\1\1").search, distinct)  # no word triples a letter
+    if longest.isalpha() and len(longest) > 15 and len(list(itertools.islice(songs, 5))) == 5:
+        return True
     odd = letters <= set("abcdefghi") or any(_UNLIKE_A_WORD.search(s[:1000]) for s in distinct)
     return None if odd else False
 
@@ -110,7 +117,7 @@ def _letters_are_spelt(distinct: list[str], characters: set[str], longest: str) 
 def are_lists(strings: Collection[str], separator: str) -> bool:
     """Whether `separator` plainly stands between symbols, as in "0 1" or "dry wet wet"."""
     dated = re.compile(r"[0-9]{2,4}([-:][0-9]{2,4}){1,2}")
-    short, shorts = re.compile("." if separator in "-:" else f".|{NUMBER.pattern}"), set()
+    short, shorts = re.compile("." if separator in DASHES else f".|{NUMBER.pattern}"), set()
     for string in (s for s in strings if separator in s and not _CLASS.fullmatch(s)):
         parts = list(filter(None, map(str.strip, pieces(string[:10_000], separator))))
         if _recur(parts) and not dated.fullmatch(separator.join(parts)):

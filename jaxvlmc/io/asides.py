@@ -71,6 +71,8 @@ def _are_units(table: Table, columns: list[int]) -> bool:
 
 def check_asides(table: Table, layout: Layout, options: Options) -> None:
     """Ask about such rows where neither a time nor an option says what they are."""
+    if len(layout.symbols) > 2 and not options.declared and not options.numeric:
+        _refuse_captions(table, layout)
     if layout.time or layout.split != NONE or options.id or options.record_separator:
         return
     spaced = table.parted[1:].all()
@@ -85,6 +87,16 @@ def check_asides(table: Table, layout: Layout, options: Options) -> None:
                 "Rows without data could end records, such as sentences. Give --column, with "
                 f"--record-separator {marks[0]!r:.40} if they do, or --record-separator none."
             )
+
+
+def _refuse_captions(table: Table, layout: Layout) -> None:
+    """A survey's export gives each step a caption, in a row below the header."""
+    symbols = table.codes[:, layout.symbols]
+    if len(symbols) > 3 and all(" " in cell for cell in table.values[symbols[0]]):
+        counts = np.bincount(symbols.ravel())
+        if counts[symbols[0]].max() == 1 < counts[symbols[-1]].min():
+            cure = "Remove such rows, or give --alphabet if it is data."
+            raise ValueError(f"The row {table.row(0)} could hold captions. {cure}")
 
 
 def _refuse_appendix(table: Table, layout: Layout) -> None:

@@ -109,7 +109,7 @@ def header_rows(
         if title or row in rows[:index] or min(len(row), max(map(len, below[:3]), default=2)) < 2:
             continue
         plain = not (past_data or lacking > 0) and (
-            _names_numbers(row, below, counts) or _numbered(row, below)
+            _names_numbers(row, below, counts) or _numbered(row, below) or _names_steps(row, below)
         )
         unlike = plain or (shifted and quoted) or (lacking < 1 and _unlike(row, below[:3]))
         if NUMERAL.match(row[0]) and row[:2] not in (("0", "1"), ("1", "2")):
@@ -154,6 +154,13 @@ def _names_numbers(row: tuple[str, ...], below: list[tuple[str, ...]], counts: C
     columns = ({cells[j] for cells in below if j < len(cells)} - BLANKS for j in unique)
     numbers = (column and all(map(NUMERAL.match, column)) for column in columns)
     return len(set(row)) == len(row) and not any(map(NUMERAL.match, row)) and any(numbers)
+
+
+def _names_steps(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
+    """Whether cells that never recur, such as months, head even rows of fewer labels."""
+    labels = set(chain(*below))
+    even = len(below) > 2 and set(map(len, below[:-1])) == {len(row)}
+    return even and len(labels) < len(row) == len(set(row) - labels)
 
 
 def _is_integer(cell: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.lines import NUMERAL, ROWS
-from jaxvlmc.io.options import NONE, Options
+from jaxvlmc.io.options import BLANKS, NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.stamps import DATE
 from jaxvlmc.io.tables import Table
@@ -19,7 +19,7 @@ from jaxvlmc.io.text import choose_split, unclear_split
 from jaxvlmc.io.wide import find_steps
 
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE][-+]?[0-9]{1,2})?")
-_RECORD = re.compile(r".* > .*|[01]{12,}|[ACGTUN]{12,}|[a-z]{25,}")
+_RECORD = re.compile(r".* > .*|[01]{12,}|[0-4]{20,}|[ACGTUN]{12,}|[a-z]{25,}|[A-Z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
 _SPIKES = re.compile(r"spikes?$|times\b")
@@ -146,6 +146,7 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         states = role_of(table.names[steps[0]].rstrip("0123456789")) in LABELS
         repeats = (_repeats(table, j) for j, role in roles.items() if role == "id")
         together = together and not _are_path_and_count(table, steps)
+        together = together and not _could_go_on(table, steps, unknown)
         if (together or states) and not ((named or few) and any(repeats)):
             return steps
     if len(named) == 1 and not steps and not options.numeric:
@@ -161,6 +162,14 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
         f"The table has the columns {table.listed()}. Name the one that holds the symbols with "
         f"--column NAME, or give --column FIRST:LAST or A,B,C if each row is a record.{lines}"
     )
+
+
+def _could_go_on(table: Table, steps: tuple[int, ...], unknown: list[int]) -> bool:
+    """Whether a column next to the steps, such as `baseline`, holds only their words."""
+    beside = {min(steps) - 1, max(steps) + 1}.intersection(unknown)
+    labels = set(table.values[np.unique(table.codes[:, steps])]) if beside else set()
+    cells = (set(table.distinct(j)[0]) - BLANKS for j in beside)
+    return any(len(c) > 1 and c <= labels and not any(map(NUMERAL.match, c)) for c in cells)
 
 
 def _are_path_and_count(table: Table, steps: tuple[int, ...]) -> bool:

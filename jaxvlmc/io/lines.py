@@ -17,7 +17,7 @@ Names = list[str] | None
 NUMERAL = re.compile(r'[\s",;|]*[-+]?\.?\d')  # how one begins, as does a date
 shape = functools.partial(re.compile("[0-9]+([.,][0-9]+)?").sub, "0")
 _LINE = re.compile(r"^[^\S\n]*(\S.{0,999}).*\n?", re.MULTILINE)
-_LIST = re.compile(r"[\t>|]|[,;]\S")
+_LIST = re.compile(r"[\t>|→]|[,;]\S")
 # Bases, or #REF!
 _NO_WORD = r"(?:[ACGTUN]+|(?!STATUS)[ACGTUNRYKMSW]{6,}|[acgtun]{5,})\b|(?<=#)[A-Z]+[!?/]"
 _WORD = re.compile(rf"\b(?!{_NO_WORD})[^\W\d]\w+")
@@ -58,6 +58,7 @@ def is_header(
     recurs = re.compile(rf'\n[ "]*{re.escape(line)}[ "]*$', re.M).search(content, place.stop - 1)
     named = _is_name(line, below, options)
     unnamed = tabular and line in ("V1", "0") and not re.search(r"\d", "".join(below))
+    unnamed |= tabular and line.isalpha() and len(line) > 3 and set(map(len, below)) == {1}
     if not recurs and (named or unnamed or content[place].strip() == '"x"'):  # pandas, R
         return True
     named &= role_of(line) not in ("event", "label")  # a page may be called "page"

@@ -10,7 +10,7 @@ from jaxvlmc.data.records import Records
 from jaxvlmc.io.options import BLANKS, check_limit
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_LIST = re.compile(rf"(?:[\[{{]|c\()((?:{_QUOTED}|[^][{{}}()])*+)[]}})]")
+_LIST = re.compile(rf"(?:[\[{{]|c?\()((?:{_QUOTED}|[^][{{}}()])*+)[]}})]")
 _NUMPY = re.compile(rf"\bnp\.\w+\(({_QUOTED}|[^()]*)\)")  # as in np.int64(4)
 _ARRAY = re.compile(r"\s*(?:[aA]rray|tensor)\((\[[^()]*\])(?:,[^][]*)?\)\s*")  # as Python shows one
 _JSON = re.compile(r"""\s*(\[[\s\[]*|c\()(["']|null|-?[0-9][0-9.]*[\s,\]])""")

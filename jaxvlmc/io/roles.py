@@ -16,7 +16,7 @@ _NAMES = {
     " participant respondent case session animal bird file filename name station trial neuron bout"
     " caseconceptname recording speaker ticker night mouse pid uid cookie",
     "weight": "weight weights count counts freq frequency n",
-    "sequence": "sequence sequences seq path paths song string dna rna protein journey",
+    "sequence": "sequence sequences seq path paths song string dna rna protein journey chords",
     "symbol": "state states symbol symbols token tokens stage weather",
     "event": "event activity action page url syllable conceptname",
     "label": "label class value values status",

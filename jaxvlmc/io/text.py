@@ -5,13 +5,26 @@ import re
 from collections.abc import Iterable
 
 from jaxvlmc.data.records import Records
-from jaxvlmc.data.spelling import COMPARISON, LIST_START, are_grouped, are_lists, are_spelt, pieces
+from jaxvlmc.data.spelling import (
+    ARROWS,
+    COMPARISON,
+    DASHES,
+    LIST_START,
+    are_grouped,
+    are_lists,
+    are_spelt,
+    pieces,
+)
 from jaxvlmc.io.cleaning import NUMBER, canonical
 from jaxvlmc.io.lists import from_lists
 from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check_limit
 
 WIDTH = 10_000  # how many characters of each string are examined
-_MARKS = ("->", "=>", "→", ">", "\t", ";", ",", "|", " ", "-", ":")
+_MARKS = (*ARROWS, "\t", ";", ",", "|", " ", *DASHES)
+_SPACED = re.compile(r"\w\S* ([^\w\s?.*]{1,3}) \S+ \1 ")
+_LEAD = re.compile(
+    r"([0-9]+[.)]|[-*]|\w[\w.-]{0,40}( \w+)?:) |\w+:(?=[^\W\d]+$)"
+)  # before a record
 _QUOTED = re.compile(r'(?<![^\s,;|])"([^"\n]*)"(?![^\s,;|])')
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
@@ -31,6 +44,8 @@ def read(content: str, options: Options) -> Records:
     texts = content.split(mark) if mark else [content]
     parts = [part for text in texts if (part := _lines(text, options))]
     lines = parts[0] if len(parts) == 1 else list(itertools.chain.from_iterable(parts))
+    if untold and (named := _after_names(lines, options)):
+        return named
     plain = guess and not (options.declared or options.numeric) and _are_bits_or_bases(content)
     split = CHARS if plain else choose_split(dict.fromkeys(lines), options, len(lines) == 1 or None)
     layout = f"text, records ending at {mark!r}" if mark else "text"
@@ -44,9 +59,28 @@ def read(content: str, options: Options) -> Records:
     return split_records(lines, split, options, f"{layout}, wrapped over lines")
 
 
+def _after_names(lines: list[str], options: Options) -> Records | None:
+    """Records that each follow a name or a bullet, as in "ann: home > cart"."""
+    leads = [lead for lead in itertools.takewhile(bool, map(_LEAD.match, lines)) if lead]
+    rest = [lead.string[lead.end() :].strip() for lead in leads]
+    marks, text = {lead[0].strip()[-1] for lead in leads}, "\n".join(rest)
+    if len(rest) < max(1, len(lines)) or not all(rest) or len(marks) > 1 or min(marks) in text:
+        return None
+    if not options.declared.isdisjoint([*lines, *marks]):
+        return None
+    if (split := choose_split(dict.fromkeys(rest), options, False)) == NONE:
+        return None  # labels such as "error: disk full"
+    records = split_records(rest, split, options, "text, a record per line, after its name")
+    return records.replace(
+        names=[lead[0].strip(":.) ") for lead in leads] if ":" in marks else None
+    )
+
+
 def _lines(content: str, options: Options) -> list[str]:
     if " " in options.declared:
         return list(filter(None, content.split("\n")))
+    if not (options.numeric or options.declared or options.split):
+        content = content.replace("\xa0", " ")
     lines = list(filter(None, map(str.strip, content.split("\n"))))
     if "#" in content and "#" not in options.declared and options.split in (None, CHARS):
         kept = [line for line in lines if not line.startswith("# ")] or lines
@@ -101,6 +135,9 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         return next((mark for mark in "\t;, " if mark in lists), NONE)
     if not options.declared and _NO_BASE.search(text) and records is not False:
         _refuse_words_among_runs(text)
+    spaced = not any(mark in text for mark in "\t;,|") and _SPACED.search(text, 0, WIDTH)
+    if spaced and _alternate(strings, spaced[1], options):
+        return spaced[1] if spaced[1] in _MARKS else f" {spaced[1]} "
     digits = not any(mark in text for mark in "-+.") if records else all(map(str.isdigit, strings))
     if not digits and " " not in text and all(map(NUMBER.fullmatch, strings)):
         return NONE
@@ -108,9 +145,16 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         raise unclear_split(strings[0])
     piece = split in _MARKS and _OPENS.fullmatch(strings[0].partition(split)[0])
     if piece and piece[0].strip() not in options.declared:
-        cure = "Write only the list, like [0, 1], or give --split the separator, or none."
+        cure = "Write only the list, like [0, 1], or give --split lists, none or the separator."
         raise ValueError(f"{piece[0][:40]!r} could open a list. {cure}")
     return split
+
+
+def _alternate(strings: list[str], mark: str, options: Options) -> bool:
+    """Whether every second word is this mark, and no other is, as in "C - G - Am"."""
+    words = (string.split() for string in strings)
+    even = (len(w) % 2 and set(w[1::2]) <= {mark} and mark not in w[::2] for w in words)
+    return mark not in (*options.declared, *options.missing, ">") and all(even)
 
 
 def _refuse_words_among_runs(text: str) -> None:
@@ -131,7 +175,7 @@ def _divide(strings: list[str], text: str, options: Options, records: bool | Non
     """The separator that stands between symbols, else CHARS or NONE. None if that is unclear."""
     doubt, declared = False, options.declared
     for mark in (mark for mark in _MARKS if mark in text and mark not in declared):
-        if mark in "-:" and "://" in text:  # addresses
+        if mark in DASHES and "://" in text:  # addresses
             continue
         lists = [s for s in strings if mark in s[1:] and s not in declared]
         tokens = set(map(str.strip, set(mark.join(lists).split(mark)))) - {""}
@@ -141,9 +185,9 @@ def _divide(strings: list[str], text: str, options: Options, records: bool | Non
         if not declared and (signs or (mark in " -" and are_spelt(list(tokens)))):  # or groups
             continue
         compares = mark == ">" and COMPARISON.search(text)
-        spaced = mark in _MARKS[:4] and f" {mark} " in text and not compares
+        spaced = mark in ARROWS and f" {mark} " in text and not compares
         most = max(s.strip(mark).count(mark) for s in lists) - (mark == " ")  # as in "at home"
-        likely = mark not in "-:" and most > 0 if records else mark in "\t;,|" and most > 2
+        likely = mark not in DASHES and most > 0 if records else mark in "\t;,|" and most > 2
         if declared or spaced or likely or are_lists(lists, mark):
             return None if not declared and (compares or _is_prose(lists, tokens, mark)) else mark
         places = {pair for s in lists for pair in enumerate(filter(None, pieces(s, mark)))}
