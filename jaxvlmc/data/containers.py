@@ -191,10 +191,12 @@ def _joint(strings: list[str], alphabet: Alphabet | None) -> str | None:
         paths = [string for string in strings if string.count(mark) > 2]
         if mark in declared or not are_lists(paths, mark):
             continue
-        steps = set(mark.join(filter(None, strings)).split(mark))
+        steps = {step for s in strings if s for step in s.split(mark, 1000)[:1000]}
         letters = {step for step in steps if len(step) == 1}
         rhythm = any(set(step) <= letters for step in steps - letters if not step.isdigit())  # x-xx
-        codes = mark == "-" and len({step.strip().isdigit() for step in steps}) > 1  # IR7-1-1-2
+        digits = [step.strip().isdigit() for step in steps if mark == "-"]
+        short = max(string.count(mark) for string in paths) < 6
+        codes = any(digits) and (short or not all(digits))  # 4-2-3-1 or IR7-1-1-2
         plain = len(steps) > 1 and all(map(_STEP.fullmatch, steps)) and not (rhythm or codes)
         if plain and not are_spelt(list(steps)):
             return mark

@@ -23,7 +23,7 @@ COMPARISON = re.compile(r"(?<![\w<=])(<=?|==?|≤) ")
 SENTENCE = re.compile(r"( [^\W\d]{1,30}){4}[.!?]|\w{4}。")
 """How a sentence of prose ends."""
 
-ARROWS = ("-->", "->", "=>", "→", "»", "\u203a", ">>", ">")
+ARROWS = ("-->", "->", "=>", "→", ">>", ">")
 DASHES = ("-", "\u2013", ":")
 """Marks between the steps of a path. Dashes may also stand within a label."""
 

@@ -47,6 +47,7 @@ def _cells(body: str, delimiter: str, least: int) -> np.ndarray:
     """Every row but comments, as wide as the widest. Only one column loses its empty lines."""
     import pandas
 
+    body = body.removeprefix("#\n") if least > 1 else body  # it closes a header behind a #
     if "# " in body:  # before a tag that other lines end with, # is a token
         tags = set(re.findall(r"(?m)^[^#\s\d]+ ([A-Z]+)$", body) if delimiter == " " else ())
         body = re.sub(rf"(?m)^# ([^\n{delimiter}]*)$\n?", lambda m: m[0] * (m[1] in tags), body)

@@ -18,7 +18,7 @@ def count_gaps(parts: Parts, record: np.ndarray, gaps: bool | None, name: str) -
     tied = within = (np.diff(record) == 0) & ~twice
     if gaps is False or not within.any():
         return skipped
-    unit = ""
+    unit = next(iter(parts))
     for (unit, key), moved in zip(parts.items(), moves, strict=True):
         if moved[tied].all():  # the first part that leaves no ties counts the steps
             finer = unit != next(iter(parts))

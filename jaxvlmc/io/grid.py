@@ -22,7 +22,7 @@ CELLS = 200  # of a row, to be examined
 _YEARS = frozenset(map(str, range(1800, 2100)))
 _ARROW = re.compile(r" > |^\S+ ([-=]>|→) ")
 _OTHER_MARK = re.compile(r"[\t;|]| > |,[^\W\d]")  # beside which a space is part of a label
-_DATED = re.compile(r"[A-Z][a-z]{2}[-. ]?\d\d|\d{4}-\d\d|\d\d?/\d\d?/\d\d")
+_DATED = re.compile(r"[A-Z][a-z]{2}[-. ]?\d\d|\d{4}-\d\d|\d\d?/\d\d?/\d\d|\d\d?:\d\d$")
 _AUDACITY = re.compile(r"(\d+[.,]\d{6}\t){2}\d+$")  # whose labels may be numbers too
 _WHOLE = r"(\d{1,30}(\.0+)?|\d(\.\d+)?e\+\d\d)"
 _Rows = dict[int, list[str]]  # the cells of each row, by the place where it ends
@@ -142,8 +142,8 @@ def _has_row_names(names: list[str], below: list[list[str]], mark: str, quoted: 
     if len(below) < 2 or any(len(row) != len(names) + 1 or not row[-1] for row in below[:3]):
         return False
     firsts = [row[0] for row in below if len(row) > len(names)]
-    counted = _count_up(firsts) and firsts[0] in "01"
-    named = not all(map(NUMERAL.match, names)) or (len(names) > 2 and _count_up(names))
+    counted = count_up(firsts) and firsts[0] in "01"
+    named = not all(map(NUMERAL.match, names)) or (len(names) > 2 and count_up(names))
     words = named and (counted or (mark != "," and len(names) > 1))
     return len(set(firsts)) == len(firsts) and (quoted or words)
 
@@ -167,7 +167,7 @@ def _is_integer(cell: str) -> bool:
     return cell.isdecimal() and len(cell) < 9
 
 
-def _count_up(cells: Sequence[str]) -> bool:
+def count_up(cells: Sequence[str]) -> bool:
     integers = len(cells) > 1 and all(map(_is_integer, cells))
     return integers and all(int(a) + 1 == int(b) for a, b in pairwise(cells))
 
@@ -182,7 +182,7 @@ def _numbered(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
         return True
     even = len(names) > 4 and set(map(len, below)) == {len(row)}
     apart = len(labels - BLANKS) < len(names) - 1 or (even and (labels | index).isdisjoint(names))
-    return len(below) > 2 and apart and _count_up(names)
+    return len(below) > 2 and apart and count_up(names)
 
 
 def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
@@ -197,7 +197,7 @@ def _unlike(row: tuple[str, ...], below: list[tuple[str, ...]]) -> bool:
     numbers = list(map(int, digits))
     rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
     years = rising and _YEARS.issuperset(map(str, numbers))
-    counted = _count_up(digits) or (years and not any(_YEARS.issuperset(r[1:3]) for r in below))
+    counted = count_up(digits) or (years and not any(_YEARS.issuperset(r[1:3]) for r in below))
     compared = words if counted and numbers[0] > 999 else names  # years stand above numbers too
     if any(shape(cell) in map(shape, under[j]) for j, cell in compared.items()):
         return False

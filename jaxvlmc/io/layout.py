@@ -11,10 +11,10 @@ import numpy as np
 
 from jaxvlmc.data.spelling import LIST_START
 from jaxvlmc.io.lines import NUMERAL, ROWS
-from jaxvlmc.io.options import BLANKS, NONE, Options
+from jaxvlmc.io.options import NONE, Options
 from jaxvlmc.io.roles import LABELS, SYMBOLS, UNITS, normalize, role_of
 from jaxvlmc.io.stamps import DATE
-from jaxvlmc.io.tables import Table
+from jaxvlmc.io.tables import DATED_INDEX, Table
 from jaxvlmc.io.text import choose_split, unclear_split
 from jaxvlmc.io.wide import find_steps
 
@@ -22,6 +22,7 @@ _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*([eE][-+]?[0-9]{1,2})?")
 _RECORD = re.compile(r".* > .*|[01]{12,}|[0-4]{20,}|[ACGTUN]{12,}|[a-z]{25,}|[A-Z]{25,}")
 _TALLY = re.compile(r"count(?!r)|total|conversion|freq|\bnum")
 _BODY = re.compile(r"bird|animal|mouse|\brat\b|patient|subject|species|song|height|bmi|mass|wing")
+_END = re.compile(r"(base(line)?|initial|first|pre|post|final|last|follow ?up)\b")
 _SPIKES = re.compile(r"spikes?$|times\b")
 _SPELL = re.compile(r"(duration|end|seconds)\b")
 _Roles = dict[int, str | None]
@@ -54,7 +55,8 @@ class Layout:
 def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> Layout:
     """The layout of a table. An option that is given always wins."""
     given = {name: _named(table, getattr(options, name), name) for name in ("id", "time", "weight")}
-    taken = {j for columns in given.values() for j in columns}
+    index = tuple(j for j, name in enumerate(table.names) if name == DATED_INDEX)
+    taken = {j for columns in (*given.values(), index) for j in columns}
     roles = {j: role for j, role in _roles(table).items() if j not in taken}
     free = {j: role for j, role in roles.items() if role in (*UNITS, "id") or j not in covariates}
     symbols = _range(table, options.column) if options.column else _symbols(table, free, options)
@@ -70,6 +72,7 @@ def decide(table: Table, options: Options, covariates: tuple[int, ...] = ()) -> 
         raise ValueError("--split divides the cells of one column. Name it with --column NAME.")
     if len(symbols) == 1 and split == NONE:
         ids = ids if options.id else _one_id(table, repeated)
+        times = times or index * (options.time is None and not options.bin_width)
         name = table.names[times[0]] if len(times) == 1 else ""
         timed = role_of(name) == "time" or "time" in name.lower()  # a timestamp, but no date
         spells = timed and any(_SPELL.match(normalize(name)) for name in table.names)
@@ -133,7 +136,7 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
     timed = options.time not in (None, NONE) or any(role in UNITS for role in roles.values())
     if timed and unknown and not named:  # beside a time, `freq` is no weight
         unknown += [j for j, role in roles.items() if role == "weight" and has_fractions(table, j)]
-    if len(table.names) == 1 or len(named + unknown) == 1:
+    if len(table.names) == 1 + (DATED_INDEX in table.names) or len(named + unknown) == 1:
         return tuple(named + unknown) or (0,)
     has_id = options.id not in (None, NONE) or "id" in roles.values()
     wide = table.headed and (has_id or not timed)
@@ -165,11 +168,9 @@ def _symbols(table: Table, roles: _Roles, options: Options) -> tuple[int, ...]:
 
 
 def _could_go_on(table: Table, steps: tuple[int, ...], unknown: list[int]) -> bool:
-    """Whether a column next to the steps, such as `baseline`, holds only their words."""
-    beside = {min(steps) - 1, max(steps) + 1}.intersection(unknown)
-    labels = set(table.values[np.unique(table.codes[:, steps])]) if beside else set()
-    cells = (set(table.distinct(j)[0]) - BLANKS for j in beside)
-    return any(len(c) > 1 and c <= labels and not any(map(NUMERAL.match, c)) for c in cells)
+    """Whether a column such as `baseline` holds only the labels of the steps."""
+    ends = [j for j in unknown if j not in steps and _END.match(normalize(table.names[j]))]
+    return any(np.isin(table.codes[:, j], np.append(table.codes[:, steps], 0)).all() for j in ends)
 
 
 def _are_path_and_count(table: Table, steps: tuple[int, ...]) -> bool:
@@ -184,7 +185,19 @@ def _times(table: Table, roles: _Roles) -> tuple[int, ...]:
     cells = {j: "".join(table.distinct(j)[0]) for j, role in roles.items() if role in UNITS}
     named = [j for j, text in cells.items() if roles[j] == "month" or re.search("[0-9]", text)]
     dates = [j for j, role in roles.items() if role is None and DATE.fullmatch(first[j])]
+    stamps = [j for j in named if len(named + dates) > 1 and _is_timestamp(table, j)]
+    if stamps:  # a date beside it is that of something else
+        return (*stamps, *(j for j in named if j not in stamps and roles[j] != "date"))
     return tuple(named if any(roles[j] in ("date", "year") for j in named) else dates[:1] + named)
+
+
+def _is_timestamp(table: Table, column: int) -> bool:
+    """Whether cells hold a date and a clock. Programs give a lone clock one date throughout."""
+    first = str(table.values[table.codes[0, column]])
+    if not (DATE.fullmatch(first) and ":" in first):
+        return False
+    day, named = re.split("[ T]", first)[0], re.search("(?i)stamp|datetime", table.names[column])
+    return bool(named) or not all(cell.startswith(day) for cell in table.distinct(column)[0])
 
 
 def _split(table: Table, column: int, kind: str | None, by_row: bool, options: Options) -> str:

@@ -58,12 +58,13 @@ def is_header(
     recurs = re.compile(rf'\n[ "]*{re.escape(line)}[ "]*$', re.M).search(content, place.stop - 1)
     named = _is_name(line, below, options)
     unnamed = tabular and line in ("V1", "0") and not re.search(r"\d", "".join(below))
-    unnamed |= tabular and line.isalpha() and len(line) > 3 and set(map(len, below)) == {1}
     if not recurs and (named or unnamed or content[place].strip() == '"x"'):  # pandas, R
         return True
     named &= role_of(line) not in ("event", "label")  # a page may be called "page"
     if not named and (recurs or _is_data(line, below, options, tabular)):
         return False
+    if tabular and not recurs and line.isalpha() and len(line) > 3 and {*map(len, below)} == {1}:
+        return True  # a word above letters
     split = " If its words are symbols, give --split space." * (" " in line and not options.split)
     cure = f"Give --header or --no-header, or name the header with --column.{split}"
     raise ValueError(f"The line {line[:40]!r} could be a header or data. {cure}")

@@ -22,7 +22,7 @@ _NAMES = {
     "label": "label class value values status",
     "other": "remark remarks comment comments end stop offset duration sex gender birth quality"
     " flag rownames rowname unnamed0 stimfile",
-    "year": "year yr yy yyyy",
+    "year": "year yr yyyy",
     "month": "month mo",
     "date": "date datetime timestamp ts yyyymmdd aaaammjj datum fecha",
     "day": "day dy doy yday jday dayofyear",
@@ -42,13 +42,18 @@ def normalize(name: str) -> str:
 
 
 def spelt_out(names: list[str]) -> list[str]:
-    """MM and DD as month and day, beside a year. Elsewhere they are rain and wind."""
-    short, roles = set(map(str.lower, names)), set(map(role_of, names))
-    dated = "year" in roles and "month" not in roles and "mm" in short and short & {"yyyy", "dd"}
-    clock = {j + 1 for j, name in enumerate(names) if name.lower() == "hh"}
-    both = sum(name.lower() == "mm" for name in names) > 1
-    names = ["minute" if both and j in clock and n == "mm" else n for j, n in enumerate(names)]
-    return [{"mm": "month", "dd": "day"}.get(n.lower(), n) for n in names] if dated else names
+    """Short names for the parts of a date, beside a year. Alone, MM and DD are rain and wind."""
+    short, roles = [name.lower() for name in names], set(map(role_of, names))
+    full = {"mon": "month", "da": "day"} if "year" in roles and "tue" not in short else {}
+    dated = "yyyy" in short or ("dd" in short and ("year" in roles or "yy" in short))
+    if dated and "mm" in short and "month" not in roles:
+        full |= {"yy": "year", "mm": "month", "dd": "day"}
+    spelt = [full.get(lower, name) for lower, name in zip(short, names, strict=True)]
+    twice = spelt.count("month") > 1  # as in YY,MM,DD,hh,mm
+    return [
+        "minute" if twice and short[j - 1 : j + 1] == ["hh", "mm"] else n
+        for j, n in enumerate(spelt)
+    ]
 
 
 @functools.lru_cache(maxsize=1024)

@@ -28,6 +28,7 @@ from jaxvlmc.io.tables import Table
 _FENCE = re.compile(r"^```[a-z]* *$\n?", re.MULTILINE)
 _RULE = re.compile(r"^(?=.*---)[-+|: ]+$\n?", re.MULTILINE)
 _BOXED = re.compile(r"^ *([0-9]+\. )?\|([^|\n]*)\| *$", re.MULTILINE)  # Stata numbers the rows
+_R_LABELS = re.compile(r'\s*\[1\]( +("[^"\s]{1,11}"|[^\s"[]+)){2,}+ *$', re.MULTILINE)  # as printed
 _R_WRAP = re.compile(r"\n *\[(?!1\])[0-9]+\] ")
 _R_MARGIN = re.compile(r"^( *\[1\] |[0-9 ]*Levels: .*)", re.MULTILINE)
 _FLAT = str.maketrans("\t\n", "  ")
@@ -128,7 +129,7 @@ def parse(content: str, options: Options, suffix: str = "") -> Records:
     """The records in a file's text."""
     content = "".join(content.split("\n", options.skip)[options.skip :])
     content = _FENCE.sub("", content) if "```" in content[:5000] else content
-    if options.format != "table" and re.match(r"\s*\[1\] +[^\s\[]", content):  # as R prints vectors
+    if options.format != "table" and not options.split and _R_LABELS.match(content):
         content = _R_MARGIN.sub("", _R_WRAP.sub(" ", content))
     if not content or content.isspace():
         raise ValueError(f"The file is empty{' below the lines skipped' * bool(options.skip)}.")

@@ -1,10 +1,12 @@
 """Whether columns that could be the time may move rows."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from jaxvlmc.io.gaps import runs
+from jaxvlmc.io.grid import count_up
 from jaxvlmc.io.layout import Layout, has_fractions
 from jaxvlmc.io.moments import CYCLES
 from jaxvlmc.io.options import BLANKS
@@ -24,26 +26,40 @@ def check_counters(table: Table, layout: Layout, record: np.ndarray, gapless: bo
     """Without a time, rows stand as filed, unless a column numbers them in some other way."""
     for j, name in enumerate(table.names):
         named = j not in layout.symbols and _COUNTER.fullmatch(normalize(name).replace(" ", ""))
-        by_block = "trial" in name.lower()  # as in 101, 102, 201
-        if named and _counts_otherwise(table, j, record, gapless or by_block):
-            raise ValueError(
-                f"{table.listed([j])} numbers the rows in another order than the file's, or skips "
-                "some. Give --time NAME to follow it, or --time none."
+        if named and (rows := _counter(table, j, record)) is not None:
+            shared = (np.diff(rows["number"]) == 1).all()  # one count runs through all the records
+            by_block = "trial" in name.lower()  # as in 101, 102, 201
+            skips = (
+                not (gapless or shared or by_block) and len(rows) == len(record) and _skips(rows)
             )
+            if skips or rows.groupby("record")["number"].diff().min() < 0:
+                raise ValueError(
+                    f"{table.listed([j])} numbers the rows in another order than the file's, or "
+                    "skips some. Give --time NAME to follow it, or --time none."
+                )
 
 
-def _counts_otherwise(table: Table, column: int, record: np.ndarray, gapless: bool) -> bool:
-    """Whether whole numbers fall or skip in a record, but never repeat. Odd cells are ignored."""
+def check_years(table: Table, times: tuple[int, ...], record: np.ndarray) -> None:
+    """A panel that meets once a year has a gap for a year missed, though its dates show none."""
+    years = [j for j in times if role_of(table.names[j]) == "year" and len(times) > 1]
+    if years and (rows := _counter(table, years[0], record)) is not None and _skips(rows):
+        cure = "If those are gaps, give --time the year alone. If not, give --no-gaps."
+        raise ValueError(f"No record has two rows in a year, and some years are skipped. {cure}")
+
+
+def _counter(table: Table, column: int, record: np.ndarray) -> Any:
+    """A frame of records and numbers, without odd cells, if these are whole and never repeat."""
     import pandas
 
     values, index = table.distinct(column)
     numbers = np.asarray(pandas.to_numeric(values, errors="coerce"), float)[index]
     rows = pandas.DataFrame({"record": record, "number": numbers})[np.isfinite(numbers)]
-    steps = rows.groupby("record")["number"].diff()
-    shared = np.isin(np.diff(numbers), 1).all()  # one count runs through all the records
-    skips = not (gapless or shared) and len(rows) == len(record) and steps.min() == 1 < steps.max()
-    odd = skips or steps.min() < 0
-    return bool(odd and not (rows["number"] % 1).any() and not rows.duplicated().any())
+    return None if (rows["number"] % 1).any() or rows.duplicated().any() else rows
+
+
+def _skips(rows: Any) -> bool:
+    steps = rows.sort_values("number").groupby("record")["number"].diff()
+    return bool(steps.min() == 1 < steps.max())
 
 
 def sure_times(
@@ -51,14 +67,20 @@ def sure_times(
 ) -> tuple[tuple[int, ...], bool]:
     """Without what could be a measurement, if the rest order every row. Whether any is left.
 
-    A wave or a year that never repeats in a record is a panel's step, whatever the day of a visit.
+    A wave that never repeats in a record is a panel's step, whatever the day of the visit.
     """
-    waves = [j for j in times if normalize(table.names[j]) == "wave" and record.any()]
-    for j in waves + [j for j in times if role_of(table.names[j]) == "year" and record.any()]:
-        if len(times) > 1 and not has_fractions(table, j) and not table.repeats((j,), record):
-            return (j,), False
+    wave = tuple(j for j in times if normalize(table.names[j]) == "wave")[:1]
+    if (
+        wave
+        and record.any()
+        and not has_fractions(table, *wave)
+        and not table.repeats(wave, record)
+    ):
+        return wave, False
     if (sure := tuple(j for j in times if not _could_be_measured(table, j))) == times:
         return times, False
+    if not sure and table.repeats(times, record):
+        return (), False
     return (times, True) if table.repeats(sure, record) else (sure or times, False)
 
 
@@ -66,7 +88,8 @@ def _could_be_measured(table: Table, column: int) -> bool:
     """Whether a time's name could be that of a temperature, a heart rate or a step's length."""
     name = re.sub(r"[\W_].*", "", table.names[column])
     if form := _AS_TIME.get(name if name == "T" else name.lower()):
-        return not all(map(re.compile(form).fullmatch, set(table.distinct(column)[0]) - BLANKS))
+        values = table.distinct(column)[0]
+        return not (count_up(values) or all(map(re.compile(form).fullmatch, set(values) - BLANKS)))
     counts = role_of(table.names[column]) in ("step", "period") and name.lower() != "age"
     return counts and has_fractions(table, column)
 

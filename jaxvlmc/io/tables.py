@@ -11,6 +11,8 @@ from jaxvlmc.io.cleaning import canonical
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import UNITS, normalize, role_of, spelt_out
 
+DATED_INDEX = "dated index"  # a frame's dates that have no name
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Table:
@@ -34,9 +36,10 @@ class Table:
         for level, name in enumerate(frame.index.names):
             wanted = role_of(str(name)) in ("id", *UNITS) or normalize(str(name)) in options.asked
             index = frame.index.get_level_values(level)
-            wanted |= name is None and index.dtype.kind == "M"
+            if name is None and index.dtype.kind == "M" and frame.index.nlevels == 1:
+                name, wanted = DATED_INDEX, True
             if wanted and name not in frame.columns and not (options.column or "").endswith(":"):
-                named.append(("" if name is None else str(name), index))
+                named.append((str(name), index))
         columns = [Coded.of(_lists_as_text(column)) for _, column in named]
         cells = [c.map(lambda value: label_of(value) or "").to_array(object) for c in columns]
         codes, values = encode(np.column_stack(cells), typed=False)

@@ -21,7 +21,6 @@ from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check
 
 WIDTH = 10_000  # how many characters of each string are examined
 _MARKS = (*ARROWS, "\t", ";", ",", "|", " ", *DASHES)
-_SPACED = re.compile(r"\w\S* ([^\w\s?.*]{1,3}) \S+ \1 ")
 _LEAD = re.compile(
     r"([0-9]+[.)]|[-*]|\w[\w.-]{0,40}( \w+)?:) |\w+:(?=[^\W\d]+$)"
 )  # before a record
@@ -61,19 +60,25 @@ def read(content: str, options: Options) -> Records:
 
 def _after_names(lines: list[str], options: Options) -> Records | None:
     """Records that each follow a name or a bullet, as in "ann: home > cart"."""
-    leads = [lead for lead in itertools.takewhile(bool, map(_LEAD.match, lines)) if lead]
-    rest = [lead.string[lead.end() :].strip() for lead in leads]
-    marks, text = {lead[0].strip()[-1] for lead in leads}, "\n".join(rest)
-    if len(rest) < max(1, len(lines)) or not all(rest) or len(marks) > 1 or min(marks) in text:
+    if not lines or not _LEAD.match(lines[0]):
         return None
-    if not options.declared.isdisjoint([*lines, *marks]):
+    leads = {line: lead[0] for line in dict.fromkeys(lines) if (lead := _LEAD.match(line))}
+    rest = {line: line[len(lead) :].strip() for line, lead in leads.items()}
+    mark, *others = {lead.strip()[-1] for lead in leads.values()}
+    odd = next((line for line in lines if line not in rest), None)
+    if others or (odd and (mark != ":" or len(rest) < 2)) or mark in "".join(rest.values()):
         return None
-    if (split := choose_split(dict.fromkeys(rest), options, False)) == NONE:
+    declared = not options.declared.isdisjoint([*rest, mark])
+    if declared or (split := choose_split(rest.values(), options, False)) == NONE:
         return None  # labels such as "error: disk full"
-    records = split_records(rest, split, options, "text, a record per line, after its name")
-    return records.replace(
-        names=[lead[0].strip(":.) ") for lead in leads] if ":" in marks else None
-    )
+    layout = "text, a record per line, after its name"
+    records = split_records([rest.get(line, "") for line in lines], split, options, layout)
+    if records.lengths.max() < 3:
+        return None  # or "SNV: C>T"
+    if odd:
+        cure = "Give each line one name, or give --split if the names are symbols."
+        raise ValueError(f"Other lines begin with a name, but not {odd[:40]!r}. {cure}")
+    return records.replace(names=[leads[s].strip(": ") for s in lines] if mark == ":" else None)
 
 
 def _lines(content: str, options: Options) -> list[str]:
@@ -135,14 +140,12 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
         return next((mark for mark in "\t;, " if mark in lists), NONE)
     if not options.declared and _NO_BASE.search(text) and records is not False:
         _refuse_words_among_runs(text)
-    spaced = not any(mark in text for mark in "\t;,|") and _SPACED.search(text, 0, WIDTH)
-    if spaced and _alternate(strings, spaced[1], options):
-        return spaced[1] if spaced[1] in _MARKS else f" {spaced[1]} "
     digits = not any(mark in text for mark in "-+.") if records else all(map(str.isdigit, strings))
     if not digits and " " not in text and all(map(NUMBER.fullmatch, strings)):
         return NONE
     if (split := _divide(strings, text, options, records)) is None or (split == NONE and records):
         raise unclear_split(strings[0])
+    split = _between_words(strings, options) if split == " " else split
     piece = split in _MARKS and _OPENS.fullmatch(strings[0].partition(split)[0])
     if piece and piece[0].strip() not in options.declared:
         cure = "Write only the list, like [0, 1], or give --split lists, none or the separator."
@@ -150,11 +153,14 @@ def choose_split(distinct: Iterable[str], options: Options, records: bool | None
     return split
 
 
-def _alternate(strings: list[str], mark: str, options: Options) -> bool:
-    """Whether every second word is this mark, and no other is, as in "C - G - Am"."""
-    words = (string.split() for string in strings)
-    even = (len(w) % 2 and set(w[1::2]) <= {mark} and mark not in w[::2] for w in words)
-    return mark not in (*options.declared, *options.missing, ">") and all(even)
+def _between_words(strings: list[str], options: Options) -> str:
+    """A space, or the mark that is every second word and no other, as in "C - G - Am"."""
+    mark = next((s.split(None, 2)[1] for s in strings if " " in s.strip()), "")
+    if not re.fullmatch(r"[^\w?.*]+", mark) or mark in (*options.declared, *options.missing):
+        return " "
+    lines = (string.split()[:999] for string in strings)  # a long one is cut short
+    even = (len(w) % 2 and set(w[1::2]) <= {mark} and mark not in w[::2] for w in lines)
+    return f" {mark} " if all(even) else " "
 
 
 def _refuse_words_among_runs(text: str) -> None:

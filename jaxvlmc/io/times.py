@@ -10,7 +10,7 @@ from jaxvlmc.io.layout import Layout
 from jaxvlmc.io.moments import CYCLES, LENGTHS, joined, one_clock
 from jaxvlmc.io.options import Options
 from jaxvlmc.io.roles import UNITS, role_of
-from jaxvlmc.io.sorting import check_counters, check_sort, sure_times
+from jaxvlmc.io.sorting import check_counters, check_sort, check_years, sure_times
 from jaxvlmc.io.stamps import DAY, EPOCH, HOUR, SECOND, Parts, as_moments, extent, parse
 from jaxvlmc.io.tables import Table
 
@@ -47,11 +47,13 @@ def order_rows(table: Table, layout: Layout, record: np.ndarray, options: Option
         given = {roles[j] for j in times}  # a step that repeats is another record's
         told = bool(options.id and options.time) and left <= given and "step" not in given
         gaps = False if layout.events and options.gaps is None else options.gaps
-        parts = written if unranked else joined(written)  # as --time lists them
+        parts = _ranked(written, record, as_filed) if unranked else joined(written)
         whole = _unwrapped(parts, written, record, as_filed, trusted)
         order = _sorted(whole, record, as_filed, told)
         in_order = {unit: key[order] for unit, key in whole.items()}
         skipped = count_gaps(in_order, record[order], gaps, table.names[times[-1]])
+        if options.time is None and gaps is None and record.any() and not skipped.any():
+            check_years(table, times, record)
         if options.time is None and (order != as_filed).any():
             if doubtful:
                 raise ValueError("This could be a measurement. --time NAME sorts by it.")
@@ -138,6 +140,13 @@ def _likeliest(columns: list[list[Parts]], record: np.ndarray, as_filed: np.ndar
     if ordered := [i for way in (1, -1) for i, step in enumerate(steps) if (way * step >= 0).all()]:
         return readings[ordered[0]]
     raise ValueError("The dates could have the day or the month first: write 2024-12-31.")
+
+
+def _ranked(written: Parts, record: np.ndarray, as_filed: np.ndarray) -> Parts:
+    """Parts of unknown size rank as --time lists them, unless a year or the file says otherwise."""
+    parts = joined(written)
+    filed = (np.lexsort([*reversed(parts.values()), record]) == as_filed).all()
+    return parts if filed or {"year", "moment"} & set(list(written)[1:]) else written
 
 
 def _unwrapped(

@@ -17,8 +17,6 @@ def panel(header, write, absent=()):
     [
         ("wave,date", lambda i: f"{i + 1},{2001 + i}-0{3 + i % 4}-1{i}"),
         ("wave,year", lambda i: f"{i + 1},{[2004, 2006, 2007, 2011, 2013, 2014][i]}"),
-        ("year,interview_date", lambda i: f"{2001 + i},{2001 + i}-0{3 + i % 4}-1{i}"),
-        ("year,month", lambda i: f"{2001 + i},{2 + 5 * i % 7}"),
         ("quarter", lambda i: f"{2015 + i // 4}0{i % 4 + 1}"),
         ("time", lambda i: f"{2015 + i // 4}-{i % 4 + 1}"),
         ("period", lambda i: f"{2015 + i // 2}-{i % 2 + 1}"),
@@ -29,18 +27,41 @@ def test_a_panel_has_a_gap_for_each_wave_that_was_missed(read, header, write):
     assert read(panel(header, write, {("q", 3)}), "a.csv") == ["abcabc", "abc.bc"]
 
 
+@pytest.mark.parametrize(("name", "form"), [("interview_date", "{}-0{}-11"), ("month", "{1}")])
+def test_a_year_without_a_visit_could_be_a_gap(read, name, form):
+    def write(i):
+        return f"{2001 + i}," + form.format(2001 + i, 2 + 5 * i % 7)
+
+    assert read(panel(f"year,{name}", write), "a.csv") == ["abcabc"] * 2
+    text = panel(f"year,{name}", write, {("q", 3)})
+    with pytest.raises(ValueError, match=r"the year alone.*--no-gaps"):
+        read(text, "a.csv")
+    assert read(text, "a.csv", time="year") == ["abcabc", "abc.bc"]
+    assert read(text, "a.csv", gaps=False) == ["abcabc", "abcbc"]
+
+
 def test_months_of_one_digit_stay_months_under_that_name(read):
     text = "month,state\n2015-1,a\n2015-2,b\n2016-1,c\n"
     assert "." * 2 not in read(text.replace("month", "period"), "a.csv")[0]
     assert read(text, "a.csv") == ["ab" + "." * 10 + "c"]
 
 
-@pytest.mark.parametrize("names", ["night,hour", "block,day", "YR,DA,HR", "year,Tag,hour"])
+@pytest.mark.parametrize("names", ["night,hour", "block,day", "YR,JJ,HR", "year,Tag,hour"])
 @pytest.mark.parametrize("way", [1, -1])
 def test_parts_with_unknown_names_rank_as_they_are_listed(read, names, way):
     rows = ["2020," * (names.count(",") - 1) + f"{1 + i // 3},{1 + i % 3},{i}" for i in range(6)]
     text = "\n".join([f"{names},state", *rows[::way]])
     assert read(text, "a.csv", time=names, id="none") == ["012345"]
+
+
+@pytest.mark.parametrize(("names", "way"), [("qtr,year", 1), ("qtr,year", -1), ("beep,day", 1)])
+def test_a_year_or_the_order_of_the_file_shows_that_a_finer_part_is_listed_first(read, names, way):
+    rows = [f"{1 + i % 4},{20 + i // 4},{i}" for i in range(8)]
+    assert read("\n".join([f"{names},state", *rows[::way]]), time=names, id="none") == ["01234567"]
+
+
+def test_a_coordinate_is_no_year(read):
+    assert read("time,xx,yy,state\n1,.3,.9,a\n2,.1,.2,b\n3,.5,.4,c\n") == ["abc"]
 
 
 def test_mm_is_a_month_after_the_year_and_a_minute_after_the_hour(read):
@@ -93,6 +114,12 @@ def test_an_index_of_dates_needs_no_name(way):
     assert dataset.records[0].tolist() == [0, 1, jv.MISSING, 1, 1]
 
 
+@pytest.mark.parametrize("columns", [{"trace": ["a b b", "b a a"]}, dict.fromkeys(range(3), "a")])
+def test_an_unnamed_index_of_dates_leaves_a_record_in_each_row(columns):
+    frame = pd.DataFrame(columns, pd.date_range("2024-02-27", periods=2))
+    assert jv.io.read_sequences(frame).lengths.tolist() == [3, 3]
+
+
 @pytest.mark.parametrize(
     ("name", "form"),
     [
@@ -113,3 +140,35 @@ def test_a_summary_below_dates_is_skipped_but_not_a_person_called_max(read):
     text = "Date,Rain\n2024-01-01,0\n2024-01-02,3\n2024-01-03,0\nTotal,3\nAverage,1\nMax,3\n"
     assert read(text, "a.csv", breaks=[0]) == ["010"]
     assert read("name,t1,t2\nAnn,0,1\nMax,1,1\n", "a.csv") == ["01", "11"]
+
+
+@pytest.mark.parametrize("name", ["ship_date", "checkin"])
+def test_a_timestamp_outranks_the_date_of_something_else(read, name):
+    rows = "2024-03-09,2024-03-01 15:20,c\n2024-03-04,2024-03-01 11:05,b\n"
+    text = f"{name},timestamp,event\n{rows}2024-03-09,2024-03-01 09:13,a\n"
+    assert read(text, id="none") == ["abc"]
+    text = text.replace("timestamp", "time").replace("01 15:20", "02 08:20")
+    assert read(text, id="none") == ["abc"]
+
+
+def test_a_clock_saved_with_a_dummy_date_follows_the_true_one(read):
+    rows = "2024-03-02,1899-12-30 08:10,c\n2024-03-01,1899-12-30 11:05,b\n"
+    assert read(f"date,time,event\n{rows}2024-03-01,1899-12-30 09:13,a\n") == ["abc"]
+
+
+def test_a_capital_t_that_counts_up_is_the_time(read):
+    assert read("T,state,position\n1,a,7\n2,b,2\n3,c,9\n4,a,4\n") == ["abca"]
+
+
+def test_a_heart_rate_that_recurs_is_no_time(read):
+    assert read("state,HR\na,70\nb,64\nc,70\nc,58\n", column="state") == ["abcc"]
+
+
+@pytest.mark.parametrize("names", ["yr,mon,day", "YR,MO,DA"])
+def test_short_names_beside_a_year(read, names):
+    assert read(f"{names},rain\n2021,3,30,0\n2021,3,31,2\n2021,4,2,1\n", breaks=[0]) == ["01.1"]
+
+
+def test_a_bare_hash_below_the_header(read):
+    text = "# STN,YYYYMMDD,RH\n#\n260,20190711,0\n260,20190712,4\n260,20190714,2\n"
+    assert read(text, column="RH", breaks=[0]) == ["01.1"]

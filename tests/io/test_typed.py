@@ -33,6 +33,12 @@ def test_a_mark_that_is_declared_or_stands_anywhere_is_a_symbol(read):
     assert read("a ~ b ~ a\n", missing=["~"]) == ["a.b.a"]
 
 
+@pytest.mark.parametrize("mark", [" + ", " - ", " \u203a "])
+def test_a_label_of_several_parts_stays_whole(load, mark):
+    labels = ["Bus", mark.join(["Bus", "Rail", "Walk"]), "Car", mark.join(["Bus", "Walk"]), "Bus"]
+    assert decoded(load("\n".join(["state", *labels]), "a.csv")) == [labels]
+
+
 def test_a_mark_within_the_labels_of_a_list_parts_nothing(read):
     assert read(",".join(["Art & Design"] * 5)) == ["/".join(["Art & Design"] * 5)]
 
@@ -43,6 +49,11 @@ def test_a_name_or_a_bullet_before_each_line_is_no_symbol(read, load, lead):
     assert read(text) == SLASHED
     names = [lead.format(i)[:-2] for i in (1, 2, 3)] if ":" in lead else []
     assert list(load(text).names or []) == names
+
+
+def test_one_line_without_a_name_does_not_make_symbols_of_the_others(read):
+    with pytest.raises(ValueError, match="begin with a name, but not 'b > a'"):
+        read("ann: a > b > b\nb > a\nbob: b > a > a\n")
 
 
 def test_names_before_characters(read):
@@ -56,12 +67,15 @@ def test_labels_keep_their_colons(read):
     assert read("error: disk\ninfo: start\nerror: disk\n") == [
         "error: disk/info: start/error: disk"
     ]
+    assert read("SNV: C>T\nSNV: G>A\nSNV: C>T\n") == ["SNV: C>T/SNV: G>A/SNV: C>T"]
     assert read("C:maj G:maj G:maj\nF:maj C:maj\n") == ["C:maj/G:maj/G:maj", "F:maj/C:maj"]
 
 
 def test_vectors_as_r_prints_them(read):
     assert read(' [1] "wet" "dry" "dry"\n [4] "wet" NA   \n') == ["wet/dry/dry/wet/."]
     assert read("[1] a b b\n[4] a\nLevels: a b\n[1] b b a\n") == ["abba", "bba"]
+    with pytest.raises(ValueError, match="not valid JSON"):
+        read('[1] "home > cart > pay"\n[2] "home > shop"\n')
 
 
 def test_the_advice_on_tuples_leads_to_their_items(read):
@@ -74,6 +88,8 @@ def test_the_advice_on_tuples_leads_to_their_items(read):
 def test_a_word_above_letters_heads_a_csv_file(read):
     assert read("outcome\nH\nT\nT\nH\n", "a.csv") == ["HTTH"]
     assert read("start\nH\nT\nstart\nH\n", "a.csv") == ["start/H/T/start/H"]
+    assert read("NULL\n0\n1\n1\n", "a.csv") == read("lost\n0\n1\n1\n", "a.csv", missing="lost")
+    assert read("acccacc\nd\n", "a.csv") == ["acccacc", "d"]
 
 
 def test_short_songs_of_many_syllables(read):
@@ -103,7 +119,7 @@ def test_a_baseline_beside_the_steps_is_not_dropped_unasked(read):
     with pytest.raises(ValueError, match="--column FIRST:LAST"):
         read(text, "a.csv")
     assert read(text, "a.csv", column="baseline:week3") == ["abbc", "bacc"]
-    assert read("id,arm,week1,week2,week3\n1,0,1,1,0\n2,1,0,0,1\n", "a.csv") == ["110", "001"]
+    assert read("id,smoker,t1,t2,t3\n1,n,y,y,n\n2,y,n,n,y\n", "a.csv") == ["yyn", "nny"]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +139,7 @@ def test_paths_in_python_need_no_spaces(mark):
 
 
 def test_dashes_in_codes_rhythms_and_alignments_part_nothing():
-    for labels in ["IR5", "IR7-1-1-2", "IR5"], ["hi-hi", "hi-lo", "lo-lo"]:
+    for labels in ["IR5", "IR7-1-1-2", "IR5"], ["hi-hi", "hi-lo", "lo-lo"], ["4-4-2", "4-2-3-1"]:
         assert decoded(labels) == [labels]
     for text in "x-xx-x-x-xx", "AC--GT-A-A-ACGTTGCA":
         assert decoded(text) == [list(text)]
@@ -139,3 +155,8 @@ def test_rows_as_dicts_and_fasta_as_a_string_are_refused():
         decoded([{"id": 1, "state": "a"}, {"id": 1, "state": "b"}])
     with pytest.raises(ValueError, match="This is FASTA"):
         decoded(">one\n" + "ACGT" * 15 + "\nACGT\n")
+
+
+def test_a_few_clocks_head_a_diary_of_many_labels(read):
+    text = "08:00,09:00,10:00\nhome,work,gym\nwork,work,home\nhome,shop,gym\n"
+    assert read(text, "a.csv") == ["home/work/gym", "work/work/home", "home/shop/gym"]
