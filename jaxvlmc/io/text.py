@@ -21,9 +21,7 @@ from jaxvlmc.io.options import BLANKS, CHARS, LISTS, NONE, PAIRS, Options, check
 
 WIDTH = 10_000  # how many characters of each string are examined
 _MARKS = (*ARROWS, "\t", ";", ",", "|", " ", *DASHES)
-_LEAD = re.compile(
-    r"([0-9]+[.)]|[-*]|\w[\w.-]{0,40}( \w+)?:) |\w+:(?=[^\W\d]+$)"
-)  # before a record
+_LEAD = re.compile(r"([0-9]+[.)]|[-*]|\w[\w.-]{0,40}( \w+)?:) |\w{1,40}:(?=[^\W\d]+$)")
 _QUOTED = re.compile(r'(?<![^\s,;|])"([^"\n]*)"(?![^\s,;|])')
 _PAIR = r"\(([^(),]+), *([0-9]{1,12})\)|([^\W\d][^-/]{0,99})/([0-9]{1,12})"
 _PAIRS = re.compile(rf"(?:{_PAIR})(?:[- ]+(?:{_PAIR}))*")
@@ -158,7 +156,7 @@ def _between_words(strings: list[str], options: Options) -> str:
     mark = next((s.split(None, 2)[1] for s in strings if " " in s.strip()), "")
     if not re.fullmatch(r"[^\w?.*]+", mark) or mark in (*options.declared, *options.missing):
         return " "
-    lines = (string.split()[:999] for string in strings)  # a long one is cut short
+    lines = (s.split() if len(s) < WIDTH else s.split()[:99] for s in strings)  # else cut short
     even = (len(w) % 2 and set(w[1::2]) <= {mark} and mark not in w[::2] for w in lines)
     return f" {mark} " if all(even) else " "
 

@@ -160,3 +160,9 @@ def test_rows_as_dicts_and_fasta_as_a_string_are_refused():
 def test_a_few_clocks_head_a_diary_of_many_labels(read):
     text = "08:00,09:00,10:00\nhome,work,gym\nwork,work,home\nhome,shop,gym\n"
     assert read(text, "a.csv") == ["home/work/gym", "work/work/home", "home/shop/gym"]
+
+
+@pytest.mark.parametrize("letters", range(20, 26))
+def test_a_mark_between_words_is_found_wherever_a_long_line_is_cut(load, letters):
+    labels = ["homepage_of_the_old_bookshop"[:letters], "cart_of_the_old_bookshop"] * 400
+    assert decoded(load(" / ".join(labels))) == [labels]
