@@ -37,8 +37,10 @@ _BASES = frozenset("ACGTUNacgtun-")
 _IUPAC = frozenset("ACGTRYSWKMBDHVN-")
 _ONE_RUN = re.compile(r"(?![a-z]*([A-Z][a-z]{2,})+[0-9]*$)[-.*?]*[^\W_]{30}[^\s_/]*")
 _STUTTER = re.compile(r"([^\d\s])\1{4}|([^\d\s]{2,8})\2\2")
+_TRIPLE = re.compile(r"([^\W\d])\1\1")  # no word triples a letter
 _UNLIKE_A_WORD = re.compile(
-    r"([^\W\d])\1\1|([^\W\d]{3,8})\2|[b-df-hj-np-tv-xz]{6}|[B-DF-HJ-NP-TV-XZ]{5}|[a-z]{18}|[A-Z]{18}"
+    _TRIPLE.pattern
+    + r"|([^\W\d]{3,8})\2|[b-df-hj-np-tv-xz]{6}|[B-DF-HJ-NP-TV-XZ]{5}|[a-z]{18}|[A-Z]{18}"
 )
 
 
@@ -107,7 +109,7 @@ def _letters_are_spelt(distinct: list[str], characters: set[str], longest: str) 
     initials = len(letters) <= 4 and letters.isdisjoint("aeiouy0123456789")
     if characters <= _BASES or letters <= set("abcd") or len(letters) <= 2 or initials:
         return True if len(longest) > 3 else None  # three may be a codon, or a rating such as AAB
-    songs = filter(re.compile(r"([^\W\d])\1\1").search, distinct)  # no word triples a letter
+    songs = filter(_TRIPLE.search, distinct)
     if longest.isalpha() and len(longest) > 15 and len(list(itertools.islice(songs, 5))) == 5:
         return True
     odd = letters <= set("abcdefghi") or any(_UNLIKE_A_WORD.search(s[:1000]) for s in distinct)

@@ -14,14 +14,15 @@ _COUNTERS = dict.fromkeys(["date", "onset", "digits", "code"], (0, 0)) | {"time"
 def count_gaps(parts: Parts, record: np.ndarray, gaps: bool | None, name: str) -> np.ndarray:
     """The steps missing before each of the sorted rows. `name` is that of the time's column."""
     skipped, moves = np.zeros(len(record), np.int64), [np.diff(key) != 0 for key in parts.values()]
-    twice = (np.diff(record) == 0) & ~np.any(moves, axis=0)
-    tied = within = (np.diff(record) == 0) & ~twice
+    same, later = np.diff(record) == 0, np.any(moves, axis=0)
+    twice = same & ~later
+    tied = within = same & later
     if gaps is False or not within.any():
         return skipped
-    unit = next(iter(parts))
+    unit = lead = next(iter(parts))
     for (unit, key), moved in zip(parts.items(), moves, strict=True):
         if moved[tied].all():  # the first part that leaves no ties counts the steps
-            finer = unit != next(iter(parts))
+            finer = unit != lead
             clock = one_clock(parts) if finer else None
             if clock is not None and (np.diff(clock) > 0)[within].all():
                 unit, key, tied = "clock", clock, within

@@ -70,12 +70,8 @@ def sure_times(
     A wave that never repeats in a record is a panel's step, whatever the day of the visit.
     """
     wave = tuple(j for j in times if normalize(table.names[j]) == "wave")[:1]
-    if (
-        wave
-        and record.any()
-        and not has_fractions(table, *wave)
-        and not table.repeats(wave, record)
-    ):
+    panel = wave and len(times) > 1 and record.any()
+    if panel and not (has_fractions(table, *wave) or table.repeats(wave, record)):
         return wave, False
     if (sure := tuple(j for j in times if not _could_be_measured(table, j))) == times:
         return times, False

@@ -47,7 +47,7 @@ def order_rows(table: Table, layout: Layout, record: np.ndarray, options: Option
         given = {roles[j] for j in times}  # a step that repeats is another record's
         told = bool(options.id and options.time) and left <= given and "step" not in given
         gaps = False if layout.events and options.gaps is None else options.gaps
-        parts = _ranked(written, record, as_filed) if unranked else joined(written)
+        parts = _ranked(written, record, as_filed) if unranked and times[1:] else joined(written)
         whole = _unwrapped(parts, written, record, as_filed, trusted)
         order = _sorted(whole, record, as_filed, told)
         in_order = {unit: key[order] for unit, key in whole.items()}
