@@ -85,7 +85,8 @@ def _could_be_measured(table: Table, column: int) -> bool:
     name = re.sub(r"[\W_].*", "", table.names[column])
     if form := _AS_TIME.get(name if name == "T" else name.lower()):
         values = table.distinct(column)[0]
-        return not (count_up(values) or all(map(re.compile(form).fullmatch, set(values) - BLANKS)))
+        counter = values[0] in ("0", "1") and count_up(values)
+        return not (counter or all(map(re.compile(form).fullmatch, set(values) - BLANKS)))
     counts = role_of(table.names[column]) in ("step", "period") and name.lower() != "age"
     return counts and has_fractions(table, column)
 

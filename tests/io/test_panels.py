@@ -160,6 +160,11 @@ def test_a_capital_t_that_counts_up_is_the_time(read):
     assert read("T,state,position\n1,a,7\n2,b,2\n3,c,9\n4,a,4\n") == ["abca"]
 
 
+@pytest.mark.parametrize("name", ["T", "HR"])
+def test_measurements_that_first_rise_by_ones_count_nothing(read, name):
+    assert read(f"{name},time,state\n70,1,a\n71,2,b\n70,3,c\n72,4,d\n") == ["abcd"]
+
+
 def test_a_heart_rate_that_recurs_is_no_time(read):
     assert read("state,HR\na,70\nb,64\nc,70\nc,58\n", column="state") == ["abcc"]
 
